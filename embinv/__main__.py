@@ -1,0 +1,3 @@
+from embinv.cli import main
+
+main()

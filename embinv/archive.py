@@ -1,0 +1,61 @@
+"""The images in a folder, a zip or a tar file, behind one interface. Nothing is unpacked to disk."""
+
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from embinv.errors import DataError
+
+SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".heic", ".heif", ".avif", ".tif", ".tiff", ".gif", ".bmp"}
+Reader = Callable[[], bytes]
+_DAMAGE = (OSError, EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error, RuntimeError)
+
+
+def _is_image(name: str) -> bool:
+    path = PurePosixPath(name)
+    hidden = any(part.startswith(".") or part == "__MACOSX" for part in path.parts)
+    return path.suffix.lower() in SUFFIXES and not hidden
+
+
+def _damaged(source: Path, error: Exception) -> DataError:
+    return DataError(f"Cannot read {source}: {error}. Give a folder, or a whole .zip or .tgz file.")
+
+
+def _read(source: Path, reader: Reader) -> bytes:
+    try:
+        return reader()
+    except _DAMAGE as error:
+        raise _damaged(source, error) from error
+
+
+def _list(source: Path) -> dict[str, Reader]:
+    if source.is_dir():
+        return {path.relative_to(source).as_posix(): path.read_bytes for path in source.rglob("*") if path.is_file()}
+    if zipfile.is_zipfile(source):
+        zipped = zipfile.ZipFile(source)
+        return {name.replace("\\", "/"): partial(zipped.read, name) for name in zipped.namelist()}
+    if not tarfile.is_tarfile(source):
+        raise tarfile.ReadError("it is no archive, or it is cut off")
+    readers: dict[str, Reader] = {}
+    with tarfile.open(source) as tarred:  # A compressed tar cannot seek, so it is read in one pass.
+        for member in tarred:
+            if member.isfile() and _is_image(member.name) and (file := tarred.extractfile(member)):
+                readers[str(PurePosixPath(member.name))] = partial(bytes, file.read())
+    return readers
+
+
+def list_images(source: Path) -> dict[str, Reader]:
+    """Each image's path inside `source`, sorted, with a function that returns its bytes."""
+    if not source.exists():
+        raise DataError(f"{source} does not exist. Give a folder, a .zip or a .tgz of images.")
+    try:
+        readers = _list(source)
+    except _DAMAGE as error:
+        raise _damaged(source, error) from error
+    images = {name: partial(_read, source, readers[name]) for name in sorted(readers) if _is_image(name)}
+    if not images:
+        raise DataError(f"{source} holds no images. Give a folder, a .zip or a .tgz of JPEG, PNG or WebP files.")
+    return dict(images)

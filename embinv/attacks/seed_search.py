@@ -1,0 +1,65 @@
+"""The brute force of the paper's section V-C: try seeds, at every P, and let the prior say which one fits."""
+
+import math
+import time
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from embinv.attacks import kernels
+from embinv.attacks.guess import Guess
+from embinv.attacks.puzzle import Puzzle, split
+from embinv.errors import SettingError
+from embinv.parallel import parallel
+from embinv.pemiu import PAGE_SEEDS, PEMIU, ROW_STRIDE, SEEDS
+from embinv.prior import Prior
+
+_CHUNK = 2048
+_UNITS = (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
+
+
+def cost_of_search(bits: int, seeds_a_second: float) -> str:
+    """How long one core needs for every seed of this length."""
+    seconds = 2**bits / seeds_a_second
+    name, size = next((unit for unit in _UNITS if seconds >= 2 * unit[1]), _UNITS[-1])
+    return f"{seconds / size:.0f} {name}" if seconds / size < 1e6 else f"{seconds / size:.0e} {name}"
+
+
+def seed_search(templates: ArrayLike, *, block_size: int, prior: Prior, seeds: int = PAGE_SEEDS) -> Guess:
+    """Try the seeds below `seeds` on each template, taking row i for row i of one call to `protect`.
+
+    Many seeds give one order when N or P is small, so the seed found need not be the one used.
+    """
+    if not 0 < seeds <= SEEDS:
+        raise SettingError(f"The number of seeds to try is from 1 to {SEEDS}, not {seeds}.")
+    blocks = split(templates, prior, block_size)
+    orders, table = np.zeros(blocks.shape[:2], np.int64), np.zeros((len(blocks), 4))
+
+    def search(row: int) -> None:
+        puzzle = Puzzle(blocks[row], prior)
+        placed = np.arange(blocks.shape[1])
+        kernels.try_seeds(*puzzle.sharp, np.zeros(0, np.uint32), placed)  # Compiling is not part of the time.
+        began = time.thread_time()
+        least, seed, solved = math.inf, 0, False
+        for first in range(0, seeds, _CHUNK):
+            tried = np.arange(first, min(first + _CHUNK, seeds), dtype=np.int64)
+            cost, index = kernels.try_seeds(*puzzle.sharp, (tried + row * ROW_STRIDE).astype(np.uint32), placed)
+            if cost < least - 0.1:
+                least, seed, solved = cost, tried[index], puzzle.solved_by(placed)
+                orders[row] = np.argsort(placed)
+            if solved:
+                break
+        table[row] = seed, solved, tried[-1] + 1, time.thread_time() - began
+
+    with threadpool_limits(1, "blas"):
+        parallel(search, range(len(blocks)))
+    found, confident, counts, seconds = table.T
+    return Guess(
+        PEMIU(block_size).restore(templates, orders),
+        orders,
+        confident.astype(bool),
+        seconds=seconds,
+        seeds=found.astype(np.int64),
+        seeds_a_second=float(counts.sum() / max(seconds.sum(), 1e-3)),
+    )

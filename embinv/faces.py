@@ -1,0 +1,130 @@
+"""A set of faces to fit on, and the fixed part of it that nothing is ever fitted on."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from embinv.align import SIZE, VERSION, align
+from embinv.archive import Reader, list_images
+from embinv.detect import detector_name
+from embinv.errors import DataError, PhotoError
+from embinv.labels import Label, read_labels
+from embinv.memo import checksum, remember
+from embinv.photo import read_photo
+from embinv.progress import note, track
+
+HELD_OUT_PEOPLE = 500
+SMALLEST_BOX = 0.4
+
+
+@dataclass(frozen=True)
+class Face:
+    name: str
+    read: Reader
+    person: str | None = None
+    label: Label = Label()
+    held_out: bool = False
+
+    @property
+    def owner(self) -> str:
+        """With no identities, each image counts as a person of its own."""
+        return self.person or self.name
+
+    @property
+    def box(self) -> tuple[int, ...]:
+        return self.label.box or (0, 0, SIZE, SIZE)
+
+
+def lottery(names: Iterable[str], draw: str = "") -> list[str]:
+    """The distinct names in an order that looks random and never changes. Each `draw` has its own."""
+    return sorted(set(names), key=lambda name: hashlib.sha256((draw + name).encode()).digest())
+
+
+def _held_out(faces: Sequence[Face]) -> set[str]:
+    """A tenth of the people, 500 at most, and a tenth of the other images, equally from each group and gender."""
+    people = lottery(face.person for face in faces if face.person)
+    owners = set(people[: min(HELD_OUT_PEOPLE, -(-len(people) // 10))])
+    strata = defaultdict(list)
+    for face in faces:
+        if not face.person:
+            strata[face.label.group, face.label.female].append(face.name)
+    for names in strata.values():
+        share = -(-sum(map(len, strata.values())) // (10 * len(strata)))
+        owners.update(lottery(names)[: min(share, len(names) // 2)])
+    return owners
+
+
+def catalogue(sources: Sequence[Path], label_files: Sequence[Path] = ()) -> list[Face]:
+    """List the faces in folders or archives. In a source with several folders, each folder is a person.
+
+    Held-out faces are chosen by name, so the same sources and labels always give the same ones.
+    """
+    labels = read_labels(label_files)
+    faces = []
+    for source in sources:
+        images = list_images(source)
+        folders = {name: str(PurePosixPath(name).parent) for name in images}
+        has_people = len(set(folders.values())) > 1
+        for name, read in images.items():
+            person = folders[name] if has_people and folders[name] != "." else None
+            faces.append(Face(name, read, person, labels.of(name)))
+    return set_aside(faces)
+
+
+def set_aside(faces: Sequence[Face]) -> list[Face]:
+    """Mark the held-out faces, and leave out crops that are mostly smeared border."""
+    held_out = _held_out(faces)
+    return [
+        replace(face, held_out=face.owner in held_out)
+        for face in faces
+        if (face.box[2] - face.box[0]) * (face.box[3] - face.box[1]) >= SMALLEST_BOX * SIZE**2
+    ]
+
+
+def sample(faces: Sequence[Face], limit: int | None) -> list[Face]:
+    """About `limit` faces, always the same ones, with all the photos of each person drawn."""
+    if limit is None:
+        return list(faces)
+    sizes = Counter(face.owner for face in faces)
+    owners = lottery(sizes, "sample")  # The plain draw would put the held-out people first.
+    chosen = set(owners[: np.searchsorted(np.cumsum([sizes[owner] for owner in owners]), limit) + 1])
+    return [face for face in faces if face.owner in chosen]
+
+
+def aligned(data: bytes) -> np.ndarray:
+    """The face nearest the centre of an image file. An image of 112x112 counts as aligned already."""
+    photo = read_photo(data)
+    if photo.shape[:2] == (SIZE, SIZE):
+        return photo
+    return remember("crops", (checksum(data), detector_name(), VERSION), lambda: align(photo, pick="centre"))
+
+
+def load_crops(faces: Sequence[Face], *, at_least: int = 1) -> tuple[list[Face], np.ndarray]:
+    """The usable faces and their crops, uint8 (n, 112, 112, 3)."""
+    crops = np.empty((len(faces), SIZE, SIZE, 3), np.uint8)
+    kept: dict[bytes, Face] = {}
+    unusable = []
+    for face in track(faces, "Reading faces"):
+        try:
+            crops[len(kept)] = aligned(face.read())
+        except PhotoError:
+            unusable.append(face.name)
+            continue
+        kept.setdefault(hashlib.sha256(crops[len(kept)].data).digest(), face)
+    if unusable:
+        note(f"Left out {len(unusable)} images that are unreadable or show no face, such as {unusable[0]}.")
+    if copies := len(faces) - len(unusable) - len(kept):
+        note(f"Left out {copies} exact copies of other images.")
+    if len(kept) < at_least:
+        raise DataError(f"Too few faces: {len(kept)} are usable and at least {at_least} are needed. Add more images.")
+    return list(kept.values()), crops[: len(kept)]
+
+
+def person_numbers(faces: Sequence[Face]) -> np.ndarray:
+    """Each face's person as 0, 1, 2 ..., or -1 where there is no identity."""
+    numbers = {person: number for number, person in enumerate(sorted({f.person for f in faces if f.person}))}
+    return np.array([numbers[face.person] if face.person else -1 for face in faces])
