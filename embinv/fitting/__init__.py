@@ -1,0 +1,1 @@
+"""Everything that is fitted to an embedder without torch: its scaling, thresholds, prior, probe and adapter."""

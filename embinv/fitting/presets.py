@@ -1,0 +1,44 @@
+"""Well-known embedders on the Hugging Face Hub. None has been run here on its real weights."""
+
+from dataclasses import dataclass
+
+from embinv.hub import HubFile
+from embinv.runtime import Scaling
+
+
+@dataclass(frozen=True)
+class Preset:
+    title: str
+    licence: str
+    file: HubFile
+    scaling: Scaling = Scaling()
+
+
+PRESETS = {
+    "arcface-r100": Preset(
+        "ArcFace R100",
+        "the ONNX Model Zoo's terms; it was trained on MS-Celeb-1M, whose images were for non-commercial research",
+        HubFile(
+            "onnxmodelzoo/arcfaceresnet100-8",
+            "arcfaceresnet100-8.onnx",
+            "f3a6bc281e72f88862f5748b53be3d76b3b48f8f1ab1f4a537941bdc4e1b01da",
+        ),
+        Scaling(mean=(0.0,), std=(1.0,)),
+    ),
+    "buffalo-l": Preset(
+        "ArcFace R50 (InsightFace buffalo_l)",
+        "non-commercial research only",
+        HubFile(
+            "immich-app/buffalo_l",
+            "recognition/model.onnx",
+            "4c06341c33c2ca1f86781dab0e829f88ad5b64be9fba56e56bc9ebdefc619e43",
+        ),
+    ),
+    "auraface": Preset(
+        "AuraFace",
+        "Apache-2.0",
+        HubFile(
+            "fal/AuraFace-v1", "glintr100.onnx", "a7933ea5330113b01c9b60351d8f4c33003f145d8470ac5f0e52ee2effe25c60"
+        ),
+    ),
+}

@@ -1,0 +1,1 @@
+"""Networks, losses, trainers and export: the only package that imports torch."""

@@ -1,0 +1,128 @@
+"""Train an embedder: distillation from a teacher, beside an angular margin on the known identities."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from sklearn.linear_model import Ridge
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from embinv.align import SIZE
+from embinv.training.lessons import MAP_STEP, Lessons
+from embinv.training.loop import DEVICE, Budget, Optimiser, low_precision, on_device, run, to_tensor
+from embinv.training.networks import Embedder
+
+MARGIN_SPREAD = {"arcface": 0.0, "elasticface": 0.05}
+MARGIN, SCALE = 0.5, 64
+MARGIN_WEIGHT, MAP_WEIGHT = 0.003, 0.5
+
+
+def margin_loss(embeddings: Tensor, centres: Tensor, people: Tensor, *, spread: float) -> Tensor:
+    """ArcFace's loss, or with a spread ElasticFace-Arc's. Faces whose person is -1 add nothing."""
+    cosines = (embeddings @ centres.T).float()
+    own = people.clamp(min=0)[:, None]
+    angles = cosines.gather(1, own).clamp(-0.999, 0.999).acos()
+    penalised = (angles + MARGIN + spread * torch.randn_like(angles)).clamp(max=torch.pi).cos()
+    logits = SCALE * cosines.scatter(1, own, penalised)
+    return F.cross_entropy(logits, people, ignore_index=-1, reduction="sum") / len(people)
+
+
+def _disturb(crops: np.ndarray, random: np.random.Generator) -> Tensor:
+    """Shift and recolour the student's copy a little, as another detector or camera would."""
+    padded = np.pad(crops, ((0, 0), (2, 2), (2, 2), (0, 0)), "edge")
+    corners = random.choice(5, (len(crops), 2), p=[0.05, 0.2, 0.5, 0.2, 0.05])
+    faces = to_tensor(np.stack([p[y : y + SIZE, x : x + SIZE] for p, (y, x) in zip(padded, corners, strict=True)]))
+    noise = torch.randn(len(crops), 5, 1, 1, device=DEVICE)
+    return faces.mul_(1 + 0.12 * noise[:, :1]).add_(0.08 * noise[:, 1:2] + 0.025 * noise[:, 2:])
+
+
+def _solve(layer: nn.Module, inputs: Tensor, targets: np.ndarray) -> None:
+    ridge = Ridge(alpha=10).fit(inputs.cpu().numpy(), targets.reshape(len(inputs), -1))
+    for name, values in (("weight", ridge.coef_), ("bias", ridge.intercept_)):
+        layer.get_parameter(name).copy_(torch.from_numpy(values).view_as(layer.get_parameter(name)))
+
+
+class _Student(nn.Module):
+    """The embedder, with what only training needs: readers of its feature maps, and the class centres."""
+
+    centres: Tensor
+
+    def __init__(self, embedder: Embedder, lessons: Lessons, people: np.ndarray) -> None:
+        super().__init__()
+        self.embedder = embedder
+        self.levels = [{14: 1, 7: 2}[maps.shape[1]] for maps in lessons.maps]
+        self.readers = nn.ModuleList(
+            nn.Conv2d(embedder.widths[level], maps.shape[3], 1)
+            for level, maps in zip(self.levels, lessons.maps, strict=True)
+        )
+        sums = np.zeros((max(people.max() + 1, 1), lessons.embeddings.shape[1]), np.float32)
+        np.add.at(sums, people[people >= 0], lessons.embeddings[: len(people)][people >= 0].astype(np.float32))
+        self.register_buffer("centres", F.normalize(torch.from_numpy(sums)))
+
+    @torch.no_grad()
+    def aim(self, lessons: Lessons) -> None:
+        """Solve for the layers that face the teacher, so that a new teacher's first steps do not undo the rest."""
+        self.eval()
+        rows = np.arange(lessons.count)[:: max(1, lessons.count // 5000)]
+        pooled: list[Tensor] = []
+        with self.embedder.norm.register_forward_hook(lambda _module, _inputs, output: pooled.append(output)):
+            for part in np.array_split(rows, max(1, len(rows) // 64)):
+                self.embedder(to_tensor(lessons.faces(part)))
+        taught = lessons.embeddings[rows].astype(np.float32)
+        _solve(self.embedder.last, torch.cat(pooled), taught * taught.shape[1] ** 0.5)
+        maps = self.embedder.maps(to_tensor(lessons.faces(rows[:128])))
+        for level, reader, store in zip(self.levels, self.readers, lessons.maps, strict=True):
+            _solve(reader, maps[level].permute(0, 2, 3, 1).flatten(0, 2), store[rows[:128]] * MAP_STEP)
+
+    def forward(self, faces: Tensor, taught_maps: list[Tensor]) -> tuple[Tensor, Tensor]:
+        maps = self.embedder.maps(faces)
+        map_loss = faces.new_zeros(())
+        for level, reader, taught in zip(self.levels, self.readers, taught_maps, strict=True):
+            map_loss = map_loss + F.mse_loss(reader(maps[level]).float(), taught.float() * MAP_STEP)
+        return F.normalize(self.embedder.head(maps[-1]).float()), map_loss
+
+
+def train_embedder(
+    embedder: Embedder,
+    lessons: Lessons,
+    people: np.ndarray,
+    held_out: Lessons,
+    *,
+    margin: str,
+    budget: Budget,
+    checkpoint: Path,
+    trained: bool = False,
+) -> dict[str, float]:
+    """Train `embedder` in place, and return the run's length and its cosine to the teacher on held-out faces."""
+    student = on_device(_Student(embedder, lessons, people))
+    if trained and not checkpoint.exists():
+        student.aim(lessons)
+    forward = budget.compiled(student)
+    labels = np.concatenate([people, people, np.full(lessons.count, -1)])  # A blended face is nobody's.
+
+    def step(random: np.random.Generator, done: float) -> dict[str, Tensor]:
+        rows = random.integers(lessons.count, size=budget.batch)
+        taught = torch.from_numpy(lessons.embeddings[rows]).to(DEVICE).float()
+        maps = [torch.from_numpy(maps[rows]).to(DEVICE).permute(0, 3, 1, 2) for maps in lessons.maps]
+        who = torch.from_numpy(labels[rows]).to(DEVICE)
+        with low_precision():
+            embeddings, map_loss = forward(_disturb(lessons.faces(rows), random), maps)
+        distance = 1 - (embeddings * taught).sum(1).mean()
+        losses = {"distance": distance, "maps": map_loss}
+        loss = distance + MAP_WEIGHT * (1 - 0.7 * done) * map_loss
+        if done > 0.5:  # The margin helps only once the embeddings lie near their centres.
+            losses["margin"] = margin_loss(embeddings, student.centres, who, spread=MARGIN_SPREAD[margin])
+            loss = loss + MARGIN_WEIGHT * losses["margin"]
+        loss.backward()
+        if done > 0.5:
+            known = who[who >= 0]
+            student.centres[known] = F.normalize(student.centres[known].lerp(embeddings.detach()[who >= 0], 0.05))
+        return losses
+
+    def validate() -> dict[str, float]:
+        own = torch.cat([embedder(to_tensor(part)) for part in np.array_split(held_out.crops, 16) if len(part)])
+        taught = torch.from_numpy(np.array(held_out.embeddings, np.float32))
+        return {"held_out_cosine": F.cosine_similarity(own.cpu(), taught).mean().item()}
+
+    return run(step, Optimiser(student, muon=8e-3, adam=2e-3), budget, checkpoint=checkpoint, validate=validate)

@@ -1,0 +1,173 @@
+"""Training as the CLI runs it: from a set of faces to the files of a system's folder."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from embinv import registry
+from embinv.adapter import Adapter
+from embinv.errors import DataError, ModelError
+from embinv.faces import Face, load_crops, person_numbers, sample
+from embinv.files import cache, fingerprint, sha256
+from embinv.fitting.calibrate import FEWEST_FACES, calibrate
+from embinv.manifest import Manifest, writing
+from embinv.memo import remember_rows
+from embinv.progress import note
+from embinv.runtime import OnnxEmbedder
+from embinv.system import System
+from embinv.training.embedder import train_embedder
+from embinv.training.export import export_embedder, export_inverter, load_weights
+from embinv.training.inverter import Outside, train_inverter
+from embinv.training.lessons import Lessons
+from embinv.training.loop import Budget
+from embinv.training.networks import LENGTH, Embedder, Inverter
+from embinv.training.paper import PaperInverter
+
+FINETUNING = Budget(batch=16, rate=0.4)
+_CALIBRATION_FACES = 12_000
+_VALIDATION_FACES = 500
+
+
+def _checkpoint(*settings: object) -> Path:
+    """Named after all that defines the run, its starting weights too, so that the same command finds it again."""
+    path = cache() / "training" / f"{fingerprint(*settings)}.pt"
+    note(f"Checkpoint: {path}. If the run is stopped, the same command resumes it.")
+    return path
+
+
+def _split(faces: Sequence[Face]) -> tuple[list[Face], np.ndarray, np.ndarray]:
+    """The training faces and their crops, and some held-out crops."""
+    faces, crops = load_crops(sorted(faces, key=lambda face: not face.held_out), at_least=FEWEST_FACES)
+    held = sum(face.held_out for face in faces)
+    if len({face.owner for face in faces[:held]}) < 2:
+        raise DataError("Too few people: a tenth of them is held out, and that must be two or more. Add more people.")
+    return faces[held:], crops[held:], crops[: held : max(1, held // _VALIDATION_FACES)]
+
+
+def _record(manifest: Manifest, network: str, start: System | None, run: dict[str, object]) -> None:
+    """Add a run to those that led to these weights."""
+    earlier = start.manifest.provenance.get(network, []) if start else []
+    manifest.provenance[network] = [*earlier, run]
+
+
+def make_embedder(
+    folder: Path,
+    faces: Sequence[Face],
+    *,
+    teacher: Path,
+    margin: str,
+    views: int,
+    budget: Budget,
+    start: System | None = None,
+) -> System:
+    """Train the embedder in `folder`, on from its own weights or those of `start`, and fit its prior and thresholds."""
+    own = System(folder) if (folder / "system.json").exists() else None
+    start = start or own
+    manifest = own.manifest.model_copy(deep=True) if own else Manifest(title=folder.resolve().name)
+    if manifest.embedder:
+        raise ModelError(f"{folder.name} has an outside embedder, which embinv does not train. Name a new folder.")
+    if OnnxEmbedder(teacher).length != LENGTH:
+        raise ModelError(f"The teacher's embeddings must have length {LENGTH}. Give another model to --teacher.")
+    torch.manual_seed(budget.seed)
+    embedder = Embedder()
+    if start:
+        load_weights(embedder, start.file("embedder.onnx"))
+    data = fingerprint(sha256(teacher), views, [face.name for face in faces])
+    checkpoint = _checkpoint(data, margin, budget, start and start.manifest.embedder_checksum)
+    training, crops, held_out = _split(faces)
+    taught = cache() / "lessons" / data
+    lessons = Lessons(crops, teacher, views=views, folder=taught / "lessons")
+    checks = Lessons(held_out, teacher, views=1, folder=taught / "held-out")
+    people = person_numbers(training)
+    run = train_embedder(
+        embedder, lessons, people, checks, margin=margin, budget=budget, checkpoint=checkpoint, trained=bool(start)
+    )
+    recipe = {"teacher": teacher.name, "margin": margin, "faces": len(crops), "views": views, "rate": budget.rate}
+    _record(manifest, "embedder", start, recipe | run)
+    some, crops = load_crops(sample(faces, _CALIBRATION_FACES))
+    with writing(folder, manifest) as scratch:
+        export_embedder(embedder, scratch / "embedder.onnx")
+        manifest.checksums["embedder.onnx"] = sha256(scratch / "embedder.onnx")
+        embeddings = remember_rows("embeddings", manifest.embedder_key, OnnxEmbedder(scratch / "embedder.onnx"), crops)
+        calibrate(scratch, manifest, some, embeddings)
+        for stale in ("probe.npz", "results.json"):
+            (scratch / stale).unlink(missing_ok=True)
+        manifest.probe = ""
+    checkpoint.unlink()
+    del lessons, checks
+    shutil.rmtree(taught, ignore_errors=True)
+    return System(folder)
+
+
+def _borrow(start: System, system: System, crops: np.ndarray, embeddings: np.ndarray) -> Inverter:
+    """The inverter of `start`, with the map from the system's embeddings folded into its input projection."""
+    theirs, ours = Inverter(LENGTH if start.adapter else start.length), Inverter(system.length)
+    load_weights(theirs, start.file("inverter.onnx"))
+    weights = theirs.state_dict()
+    same = start.manifest.embedder_key == system.manifest.embedder_key
+    adapter = start.adapter if same else Adapter.fit(embeddings, start.embed_data_set(crops))
+    if adapter:
+        weights["mean"] = torch.from_numpy(embeddings.mean(0))
+        weights["basis"] = torch.from_numpy(adapter.weight) @ theirs.basis
+    ours.load_state_dict(weights)
+    ours.basis = nn.Parameter(ours.basis)  # It must be free to take in what the other embedder did not see.
+    return ours
+
+
+def make_inverter(
+    system: System, faces: Sequence[Face], *, budget: Budget, start: System | None = None, paper: bool = False
+) -> System:
+    """Train a system's inverter, on from its own weights or those of `start`."""
+    manifest = system.manifest
+    network = "paper" if paper else "steered"
+    if start is None and system.has("inverter.onnx"):
+        start = system if manifest.provenance.get("inverter", [{}])[-1].get("network", "steered") == network else None
+    borrowed = manifest.provenance.get("adapter")
+    embedder = Embedder()
+    load_weights(embedder, (registry.load(borrowed["into"]) if borrowed else system).file("embedder.onnx"))
+    names = [face.name for face in faces]
+    checkpoint = _checkpoint(manifest.embedder_key, names, network, budget, start and start.manifest.checksums)
+    faces, crops = load_crops(faces, at_least=FEWEST_FACES)
+    fitting = np.flatnonzero([not face.held_out for face in faces])
+    held_out = crops[[face.held_out for face in faces]]
+    known = fitting if borrowed else fitting[:: max(1, len(fitting) // 5000)]
+    embeddings = system.embed_data_set(crops)[known] if borrowed else system.embed_data_set(crops[known])
+    outside = None
+    if borrowed:
+        bridge = Adapter.fit(registry.load(borrowed["into"]).embed_data_set(crops)[known], embeddings).weight
+        outside = Outside(system.embed, embeddings, bridge)
+    torch.manual_seed(budget.seed)
+    inverter: nn.Module
+    if paper:
+        inverter = PaperInverter(system.length)
+        if start:
+            load_weights(inverter, start.file("inverter.onnx"))
+    elif start:
+        inverter = _borrow(start, system, crops[known], embeddings)
+    else:
+        inverter = Inverter(system.length)
+        inverter.fit_input(torch.from_numpy(embeddings))
+    run = train_inverter(
+        inverter,
+        embedder,
+        crops,
+        fitting,
+        np.array([face.box for face in faces]),
+        held_out[:: max(1, len(held_out) // 100)],
+        budget=budget,
+        checkpoint=checkpoint,
+        outside=outside,
+        realism_from=0 if start else 0.3,
+    )
+    manifest = Manifest.read(system.folder)  # A probe may have been fitted in the meantime.
+    _record(manifest, "inverter", start, {"network": network, "faces": len(fitting), "rate": budget.rate} | run)
+    with writing(system.folder, manifest) as scratch:
+        export_inverter(inverter, scratch / "inverter.onnx", length=system.length)
+        for stale in ("adapter.npz", "results.json"):
+            (scratch / stale).unlink(missing_ok=True)
+    checkpoint.unlink()
+    return System(system.folder)

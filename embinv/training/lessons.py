@@ -1,0 +1,115 @@
+"""What the embedder learns from: faces, with a teacher's embeddings and feature maps for each.
+
+The teacher costs as much to run as the student does to train, so it labels each view of a face once.
+The labels go to disk, where an interrupted run finds them again.
+"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import onnx
+from scipy.special import expit
+
+from embinv.align import SIZE
+from embinv.errors import ModelError
+from embinv.files import write_text
+from embinv.progress import track
+
+MAP_SIDES = (14, 7)
+MAP_CHANNELS = 96
+MAP_STEP = 1 / 24  # Feature maps are stored as int8 in steps of this many standard deviations.
+_CHUNK = 256
+
+Teacher = Callable[[np.ndarray], list[np.ndarray]]
+
+
+def _last_maps(model: onnx.ModelProto) -> list[str]:
+    """The names of the last residual sums at 14 and 7 px, of those that the teacher has."""
+    values = onnx.shape_inference.infer_shapes(model).graph.value_info
+    shapes = {value.name: [dim.dim_value for dim in value.type.tensor_type.shape.dim] for value in values}
+    sums = [node.output[0] for node in model.graph.node if node.op_type == "Add"]
+    last = {tuple(shapes.get(name, [])[2:]): name for name in sums}
+    return [last[side, side] for side in MAP_SIDES if (side, side) in last]
+
+
+def open_teacher(path: Path) -> Teacher:
+    """A function from crops to the teacher's embeddings and maps. OpenVINO is thrice as fast at it as onnxruntime."""
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # OpenVINO then reports nothing home.
+    import openvino
+
+    try:
+        core = openvino.Core()
+        model = core.read_model(path)
+        model.add_outputs(_last_maps(onnx.load(path)))
+        model.reshape([1, 3, SIZE, SIZE])
+        queue = openvino.AsyncInferQueue(core.compile_model(model, "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"}))
+    except RuntimeError as error:
+        raise ModelError(f"{path} is no teacher. Give an ONNX embedder that takes (n, 3, 112, 112).") from error
+    answers: dict[int, list[np.ndarray]] = {}
+    queue.set_callback(lambda request, row: answers.update({row: [t.data[0].copy() for t in request.output_tensors]}))
+
+    def teach(crops: np.ndarray) -> list[np.ndarray]:
+        for row, crop in enumerate(crops):
+            queue.start_async(np.ascontiguousarray(crop.transpose(2, 0, 1)[None], np.float32) / 127.5 - 1, row)
+        queue.wait_all()
+        return [np.stack(output) for output in zip(*(answers[row] for row in range(len(crops))), strict=True)]
+
+    return teach
+
+
+class Lessons:
+    """Row i is view i // n of face i % n: as it is, then mirrored, then blended with other faces."""
+
+    def __init__(self, crops: np.ndarray, teacher: Path, *, views: int, folder: Path) -> None:
+        self.crops = crops
+        self.count = views * len(crops)
+        teach = open_teacher(teacher)
+        embeddings, *maps = teach(crops[:: max(1, len(crops) // _CHUNK)])
+        squeezers = [_squeezer(one) for one in maps]
+        shapes = [embeddings.shape[1:], *((*one.shape[2:], min(MAP_CHANNELS, one.shape[1])) for one in maps)]
+        done = folder / "rows.txt"
+        start = int(done.read_text()) if done.exists() else 0
+        folder.mkdir(parents=True, exist_ok=True)
+        self.embeddings, *self.maps = (
+            np.memmap(folder / f"{i}.bin", np.int8 if i else np.float16, "r+" if start else "w+", 0, (self.count, *s))
+            for i, s in enumerate(shapes)
+        )
+        for first in track(range(start, self.count, _CHUNK), "Asking the teacher"):
+            rows = np.arange(first, min(first + _CHUNK, self.count))
+            embeddings, *maps = teach(self.faces(rows))
+            self.embeddings[rows] = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
+            for store, squeeze, one in zip(self.maps, squeezers, maps, strict=True):
+                store[rows] = squeeze(one)
+            write_text(done, str(rows[-1] + 1))
+
+    def faces(self, rows: np.ndarray) -> np.ndarray:
+        return np.stack([self._face(row) for row in rows.tolist()])
+
+    def _face(self, row: int) -> np.ndarray:
+        view, index = divmod(row, len(self.crops))
+        face = self.crops[index]
+        if view < 2:
+            return face[:, ::-1] if view else face
+        # One person's eyes over another's mouth make a new identity, which only the teacher can label.
+        random = np.random.default_rng(row)
+        other = self.crops[random.integers(len(self.crops))][:, :: random.choice([1, -1])]
+        floor = random.uniform(0, 0.25)
+        weight = floor + (1 - 2 * floor) * expit((np.arange(SIZE) - random.uniform(56, 86)) / 4)
+        return (face + weight[:, None, None].astype(np.float32) * (other.astype(np.float32) - face)).astype(np.uint8)
+
+
+def _squeezer(maps: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A function that keeps a feature map's main channels, channels last, as int8."""
+    pixels = maps.transpose(0, 2, 3, 1).reshape(-1, maps.shape[1])
+    mean = pixels.mean(0)
+    variances, vectors = np.linalg.eigh(np.cov(pixels.T))
+    variances, vectors = variances[-MAP_CHANNELS:], vectors[:, -MAP_CHANNELS:]
+    basis = (vectors / np.sqrt(np.sqrt(variances * variances.mean()) + 1e-9) / MAP_STEP).astype(np.float32)
+
+    def squeeze(new: np.ndarray) -> np.ndarray:
+        squeezed = np.einsum("nchw,cd->nhwd", new - mean[:, None, None], basis, optimize=True)
+        return squeezed.round().clip(-127, 127).astype(np.int8)
+
+    return squeeze

@@ -1,0 +1,134 @@
+"""The embedder and the inverter, sized to train on two cores and to run under a live slider."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+LENGTH = 512
+
+
+def _conv_norm(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    padding = (kernel - stride + 1) // 2
+    return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False), nn.BatchNorm2d(outputs))
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first = _conv_norm(width, width)
+        self.second = _conv_norm(width, width)
+        nn.init.constant_(self.second.get_parameter("1.weight"), 0.3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.second(F.leaky_relu(self.first(x), 0.1))
+
+
+class Embedder(nn.Module):
+    """Faces in [-1, 1], (n, 3, 112, 112), to embeddings that are not yet of unit length."""
+
+    widths = (48, 96, 160)  # at 28, 14 and 7 px
+
+    def __init__(self) -> None:
+        super().__init__()
+        fine, middle, coarse = self.widths
+        # The stem's patches overlap. Patches that only touch would teach the inverter a grid.
+        self.stages = nn.ModuleList(
+            [
+                nn.Sequential(_conv_norm(3, fine, kernel=8, stride=4), nn.LeakyReLU(0.1), Residual(fine)),
+                nn.Sequential(_conv_norm(fine, middle, stride=2), *(Residual(middle) for _ in range(3))),
+                nn.Sequential(_conv_norm(middle, coarse, stride=2), *(Residual(coarse) for _ in range(2))),
+            ]
+        )
+        self.widen = nn.Sequential(_conv_norm(coarse, LENGTH, kernel=1), nn.LeakyReLU(0.1))
+        self.pooling = nn.Parameter(torch.randn(LENGTH, 7, 7) * 0.05 + 0.1)
+        self.norm = nn.BatchNorm1d(LENGTH)
+        self.last = nn.Linear(LENGTH, LENGTH)
+
+    def maps(self, faces: Tensor) -> list[Tensor]:
+        """The feature maps at 28, 14 and 7 px."""
+        maps = [faces]
+        for stage in self.stages:
+            maps.append(stage(maps[-1]))
+        return maps[1:]
+
+    def head(self, coarse: Tensor, keep: Tensor | float = 1.0) -> Tensor:
+        """The embedding. `keep` is a dropout mask before the last layer, which SER-FIQ needs."""
+        return self.last(self.norm((self.widen(coarse) * self.pooling).sum((2, 3))) * keep)
+
+    def forward(self, faces: Tensor, keep: Tensor | float = 1.0) -> Tensor:
+        return self.head(self.maps(faces)[-1], keep)
+
+
+class Steered(nn.Module):
+    """A residual block whose channels the embedding scales and shifts."""
+
+    def __init__(self, width: int, style: int) -> None:
+        super().__init__()
+        self.first = _conv_norm(width, width)
+        self.second = _conv_norm(width, width)
+        self.steer = nn.Linear(style, 2 * width)
+        nn.init.zeros_(self.steer.weight)
+        nn.init.constant_(self.second.get_parameter("1.weight"), 0.5)
+
+    def forward(self, x: Tensor, style: Tensor) -> Tensor:
+        scale, shift = self.steer(style)[:, :, None, None].chunk(2, dim=1)
+        return x + self.second(F.leaky_relu(self.first(x) * (1 + scale) + shift, 0.2))
+
+
+class Inverter(nn.Module):
+    """Unit embeddings (n, length) to faces in about [-1, 1], (n, 3, 112, 112).
+
+    The input is projected onto the directions that real embeddings use and brought to their
+    length. A shuffled template then looks like somebody's embedding and gives a stranger's face,
+    although training never shows it one and so cannot teach it to undo a shuffle.
+    """
+
+    widths = (160, 128, 64, 32)  # at 7, 14, 28 and 56 px
+    directions = 256
+    mean: Tensor
+    basis: Tensor
+    blur: Tensor
+
+    def __init__(self, length: int = LENGTH) -> None:
+        super().__init__()
+        style, seed = 384, 96
+        self.register_buffer("mean", torch.zeros(length))
+        self.register_buffer("basis", torch.eye(length, self.directions))
+        self.mapping = nn.Sequential(nn.Linear(self.directions, 768), nn.SiLU(), nn.Linear(768, style))
+        self.direct = nn.Linear(self.directions, style, bias=False)
+        self.seed = nn.Linear(style, 7 * 7 * seed)
+        self.narrow = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in pairwise((seed, *self.widths)))
+        self.blocks = nn.ModuleList(Steered(width, style) for width in self.widths)
+        self.extra = Steered(self.widths[1], style)
+        self.places = nn.ParameterList(torch.zeros(1, w, 7 << i, 7 << i) for i, w in enumerate(self.widths[:3]))
+        self.pixels = nn.Conv2d(self.widths[-1], 12, 3, padding=1)
+        nn.init.normal_(self.pixels.weight, std=0.01)
+        # This kernel's response is zero at a period of two pixels, so pixel shuffle can leave no grid.
+        taps = torch.tensor([-1.0, 4, 10, 4, -1]) / 16
+        self.register_buffer("blur", torch.outer(taps, taps).expand(3, 1, 5, 5).clone())
+
+    def fit_input(self, embeddings: Tensor) -> None:
+        """Point the input projection at the main directions of real embeddings."""
+        self.mean.copy_(embeddings.mean(0))
+        variances, vectors = torch.linalg.eigh(torch.cov(embeddings.T))
+        variances, vectors = variances.flip(0)[: self.directions], vectors.flip(1)[:, : self.directions]
+        self.basis.zero_()
+        self.basis[:, : len(variances)] = vectors * variances / (variances + 0.25 / len(self.mean))
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        code = F.normalize((embeddings - self.mean) @ self.basis) * self.directions**0.5
+        style = self.direct(code) + self.mapping(code)
+        x = self.seed(style).unflatten(1, (7, 7, -1)).permute(0, 3, 1, 2)
+        for level, (narrow, block) in enumerate(zip(self.narrow, self.blocks, strict=True)):
+            x = narrow(x)
+            if level:
+                x = F.interpolate(x, scale_factor=2.0, mode="bilinear")
+            if level < len(self.places):
+                x = x + self.places[level]
+            x = block(x, style)
+            if level == 1:
+                x = self.extra(x, style)
+        faces = F.pixel_shuffle(self.pixels(F.leaky_relu(x, 0.2)), 2)
+        return F.conv2d(faces, self.blur, padding=2, groups=3)

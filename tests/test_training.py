@@ -1,0 +1,108 @@
+import json
+import zlib
+
+import numpy as np
+import pytest
+import torch
+
+import embinv
+from embinv.runtime import OnnxEmbedder, OnnxInverter
+from embinv.training import export, loop
+from embinv.training.embedder import margin_loss
+from embinv.training.inverter import to_crops
+from embinv.training.iresnet import IResNet100, load_elasticface
+from embinv.training.losses import dssim
+from embinv.training.networks import Embedder, Inverter
+from embinv.training.paper import PaperInverter
+
+
+def test_onnx_equals_torch_both_ways(system, faces, embeddings, tmp_path):
+    embedder, inverter = Embedder().eval(), Inverter().eval()
+    export.load_weights(embedder, system.file("embedder.onnx"))
+    export.load_weights(inverter, system.file("inverter.onnx"))
+    with torch.no_grad():
+        ours = torch.nn.functional.normalize(embedder(loop.to_tensor(faces).cpu())).numpy()
+        rebuilt = to_crops(inverter(torch.from_numpy(embeddings))).astype(int)
+    export.export_embedder(embedder, tmp_path / "embedder.onnx")
+    export.export_inverter(inverter, tmp_path / "inverter.onnx", length=512)
+    for found in (embeddings, OnnxEmbedder(tmp_path / "embedder.onnx")(faces)):
+        assert found == pytest.approx(ours, abs=1e-4)
+    for found in (system.invert(embeddings), OnnxInverter(tmp_path / "inverter.onnx")(embeddings)):
+        assert np.abs(found - rebuilt).max() <= 1
+    assert b"site-packages" not in (tmp_path / "embedder.onnx").read_bytes()
+
+
+def test_a_few_real_steps_make_a_system_that_has_learnt(people, cli, faces, tmp_path):
+    folder, data = tmp_path / "own", ("--faces", people / "lfw", "--batch", 8)
+    cli("train", "embedder", folder, *data, "--steps", 25, "--margin", "elasticface")
+    cli("train", "inverter", folder, *data, "--steps", 8)
+    cli("train", "probe", folder, "--faces", people / "lfw", "--labels", people / "labels.csv")
+    own = embinv.load(folder)
+    [run] = own.manifest.provenance["embedder"]
+    assert run["steps"] == 25 and run["faces"] == 216 and run["held_out_cosine"] > 0.05
+    assert own.invert(own.embed(faces)).std() > 5
+    assert own.threshold(0.001) >= own.threshold(0.1) and own.probe and own.results is None
+
+
+def test_an_added_system_is_fine_tuned_with_no_gradient_through_it(system, people, cli, faces, embeddings):
+    data = ("--faces", people / "lfw")
+    cli("add", system.file("embedder.onnx"), *data, "--mean", 127.5, "--std", 127.5, "--channels", "rgb")
+    before = embinv.load("embedder").invert(embeddings).astype(int)
+    cli("train", "inverter", "embedder", *data, "--steps", 2, "--batch", 8, "--rate", 0.01)
+    tuned = embinv.load("embedder")
+    assert tuned.adapter is None
+    assert 0 < np.abs(tuned.invert(embeddings) - before).mean() < 15
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "_REPORT_SECONDS", 0)
+
+    def train(checkpoint, stop_at=None):
+        torch.manual_seed(0)
+        module = loop.on_device(torch.nn.Conv2d(32, 32, 3))
+
+        def step(_random, done):
+            if done == stop_at:
+                raise KeyboardInterrupt
+            loss = module(torch.randn(2, 32, 5, 5, device=loop.DEVICE)).square().mean()
+            loss.backward()
+            return {"loss": loss}
+
+        optimiser = loop.Optimiser(module, muon=0.01, adam=0.01)
+        loop.run(step, optimiser, loop.Budget(steps=4), checkpoint=checkpoint, validate=dict)
+        return module.weight
+
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "stopped.pt", stop_at=0.5)
+    assert torch.equal(train(tmp_path / "stopped.pt", stop_at=0), train(tmp_path / "whole.pt"))
+
+
+def test_the_arcface_margin_by_hand():
+    embeddings = torch.tensor([[np.cos(0.6), np.sin(0.6)]] * 2).float()
+    expected = np.logaddexp(0, 64 * (np.sin(0.6) - np.cos(1.1))) / 2  # The second face is nobody's.
+    assert margin_loss(embeddings, torch.eye(2), torch.tensor([0, -1]), spread=0) == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_papers_inverter_has_its_size_and_dssim_its_range():
+    network = PaperInverter()
+    assert sum(p.numel() for p in network.parameters()) == pytest.approx(16e6, rel=0.05)
+    faces = network(torch.randn(2, 512))
+    assert dssim(faces, faces).abs().max() < 1e-4 and dssim(faces, -faces).mean() > 0.8
+
+
+def test_our_iresnet_gives_the_official_output(outside, tmp_path):
+    layout = json.loads(outside("models/elasticface-r100-layout.json").read_text())
+
+    def made_up(key, shape):
+        z = np.random.default_rng(zlib.crc32(key.encode())).standard_normal(shape)
+        if len(shape) > 1:
+            return z / np.sqrt(np.prod(shape[1:]))
+        return 1 + 0.1 * abs(z) if key.endswith("running_var") else 0.1 * z + 0.5 * key.endswith(".weight")
+
+    weights = {key: torch.tensor(made_up(key, shape)).float() for key, shape in layout["shapes"].items()}
+    assert set(weights) == set(IResNet100().state_dict())
+    torch.save(weights, tmp_path / "backbone.pth")
+    face = torch.from_numpy(np.random.default_rng(0).uniform(-1, 1, (1, 3, 112, 112))).float()
+    with torch.no_grad():
+        output = load_elasticface(tmp_path / "backbone.pth")(face)[0, :32]
+    assert output.tolist() == pytest.approx(layout["output_first_32"], abs=1e-4)
