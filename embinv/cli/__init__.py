@@ -1,0 +1,35 @@
+"""The command line. Each command imports what it needs when it runs, so only `serve` imports Gradio."""
+
+import signal
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, Parameter
+
+import embinv
+from embinv.cli import evaluate, explore, systems, train
+
+app = App(
+    name="embinv",
+    help="See what a face template gives away. The bundled embedders are small models of our own, not the paper's.",
+    version=embinv.__version__,
+    default_parameter=Parameter(consume_multiple=True, negative=()),
+)
+for command in (explore.serve, explore.invert, evaluate.evaluate, systems.add, systems.remove):
+    app.command(command)
+app.command(systems.list_systems, name="list")
+app.command(train.app)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are cleared away
+    try:
+        command, bound, _ = app.parse_args(arguments, print_error=True, exit_on_error=True)
+        command(*bound.args, **bound.kwargs)
+    except embinv.EmbinvError as error:
+        sys.exit(f"embinv: {error}")
+    except KeyboardInterrupt:
+        print(
+            "embinv: Interrupted. Nothing is left half-made, and the same command resumes long work.", file=sys.stderr
+        )
+        sys.exit(130)

@@ -1,0 +1,1 @@
+"""The paper's experiments on LFW, and those that go beyond it."""
