@@ -13,10 +13,12 @@ SIZE = 112
 TEMPLATE = np.array(
     [(38.2946, 51.6963), (73.5318, 51.5014), (56.0252, 71.7366), (41.5493, 92.3655), (70.7299, 92.2041)]
 )
-VERSION = 1  # Part of the key of cached crops: raise it when a change here moves a landmark.
+VERSION = 2  # Part of the key of cached crops: raise it when a change here moves a landmark.
 
 _MIRRORED = [1, 0, 2, 4, 3]
-_SURE, _PLAUSIBLE = 0.87, 0.7  # YuNet scores an upright face about 0.92, and one that is upside down 0.82 or less.
+# YuNet scores an upright face about 0.92, a sideways one under 0.8, and one that is upside down up to 0.9.
+_BEYOND_DOUBT, _SURE, _PLAUSIBLE = 0.92, 0.87, 0.7
+_LEVEL, _USUAL_TILT = 2.5, 20  # degrees
 _AREAS = (80_000, 400_000, 2_000_000, 8_000_000)  # A photo is searched at these numbers of pixels, in turn.
 _TILE, _OVERLAP = 960, 96
 _CLOSE_UPS = ((0.68, 96, False), (0.8, 96, True), (0.9, 128, True), (1.3, 160, False))  # scale, canvas, mirror
@@ -29,6 +31,10 @@ def _transform(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     turn = np.vdot(a - a.mean(), b - b.mean()) / (np.vdot(a - a.mean(), a - a.mean()).real + 1e-9)
     shift = b.mean() - turn * a.mean()
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def _tilt(source: np.ndarray, target: np.ndarray) -> float:
+    return abs(float(np.angle(_transform(source, target)[:, 0] @ [1, 1j], deg=True)))
 
 
 def _warp(photo: np.ndarray, matrix: np.ndarray, side: int) -> np.ndarray:
@@ -55,16 +61,27 @@ def _close_up(
     return Detection(points[:5], points[5], face.size * np.hypot(*back[0, :2]), face.score)
 
 
+def _levelled(photo: np.ndarray, landmarks: np.ndarray) -> Detection | None:
+    """YuNet sees only a part of a face's tilt, so look again until the tilt stops changing."""
+    for _ in range(6):
+        face = _close_up(photo, landmarks)
+        if face is None or _tilt(landmarks, face.landmarks) < _LEVEL:
+            break
+        landmarks = face.landmarks
+    return face
+
+
 def _upright(photo: np.ndarray, face: Detection) -> Detection | None:
-    """Confirm a face. YuNet also reports tilted and sideways ones, with wrong landmarks, so try it turned."""
-    best = _close_up(photo, face.landmarks)
-    if best is None or best.score < _SURE:
-        for angle in np.radians([0, 90, 180, 270, 45, -45]):
-            points = (TEMPLATE - SIZE / 2) @ [1, 1j] * np.exp(1j * angle) * face.size / SIZE + face.centre @ [1, 1j]
-            turned = _close_up(photo, np.column_stack([points.real, points.imag]))
-            turned = turned and _close_up(photo, turned.landmarks)
-            if turned and (best is None or turned.score > best.score + (0.03 if angle else 0)):
-                best = turned
+    """Confirm a face. YuNet also reports sideways and upside-down ones, with wrong landmarks, so try it turned."""
+    best = _levelled(photo, face.landmarks)
+    for angle in np.radians([180, 0, 90, 270, 45, -45]):
+        enough = _SURE if best and angle != np.pi and _tilt(TEMPLATE, best.landmarks) < _USUAL_TILT else _BEYOND_DOUBT
+        if best and best.score >= enough:
+            break
+        points = (TEMPLATE - SIZE / 2) @ [1, 1j] * np.exp(1j * angle) * face.size / SIZE + face.centre @ [1, 1j]
+        turned = _levelled(photo, np.column_stack([points.real, points.imag]))
+        if turned and (best is None or turned.score > best.score + 0.015):
+            best = turned
     return best if best and best.score >= _PLAUSIBLE else None
 
 

@@ -11,7 +11,7 @@ from embinv.errors import DataError
 def read_rows(path: Path) -> list[tuple[int, list[str]]]:
     """The rows that hold anything, each with its line number. Cells are split at tabs, semicolons or commas."""
     try:
-        text = str(from_bytes(path.read_bytes()).best() or "")
+        text = str(from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
         lines = text.splitlines()
         delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

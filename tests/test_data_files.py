@@ -97,3 +97,9 @@ def test_the_held_out_faces_are_fixed_balanced_and_whole_people():
 def test_a_sample_holds_out_its_share_and_no_more():
     drawn = sample(set_aside([Face(f"{i}.png", bytes) for i in range(5000)]), 500)
     assert len(drawn) == 500 and 30 < sum(face.held_out for face in drawn) < 70
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_accented_names_survive(encoding, tmp_path):
+    (tmp_path / "labels.csv").write_text("image,gender\nZoë_Müller_0001.jpg,female\n", encoding=encoding)
+    assert read_labels([tmp_path / "labels.csv"]).of("Zoë_Müller_0001.jpg").female

@@ -15,7 +15,7 @@ def test_two_gaussians_have_the_textbook_eer():
 
 def test_the_det_curve_of_two_gaussians():
     det = metrics.det_points(NORMAL + 3, NORMAL)
-    assert det["fnmr"] == pytest.approx(norm.cdf(norm.isf(det["fmr"]) - 3), abs=0.04)
+    assert det["fnmr"] == pytest.approx(norm.cdf(norm.isf(np.add(det["fmr"], 0.5 / 4000)) - 3), abs=1e-3)
 
 
 def test_three_of_three_thousand_scores_exceed_the_threshold():

@@ -2,12 +2,12 @@
 
 import csv
 import io
+import json
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
 from embinv.evaluation import plots
-from embinv.evaluation.run import write_json
 from embinv.evaluation.tables import Results, tables
 from embinv.examples import load_examples
 from embinv.figure import data_uri, film_strip
@@ -50,6 +50,12 @@ def as_csv(results: Results) -> str:
                     values = (cell.value, cell.low, cell.high, cell.n, *(cell.paper or (None, None)))
                     writer.writerow(map(_text, (table.name, row, column, *values)))
     return buffer.getvalue()
+
+
+def write_json(results: Results, path: Path) -> None:
+    """One line a section, which keeps the file small and its diffs readable."""
+    lines = (f"{json.dumps(name)}: {json.dumps(section)}" for name, section in results.items())
+    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def write_report(results: Results, system: System, folder: Path) -> None:

@@ -1,9 +1,7 @@
 """A whole evaluation: run the experiments, record what they were measured with, and save them."""
 
-import json
 import time
 from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -15,10 +13,11 @@ from embinv.evaluation.bench import Bench, Plan, Section
 from embinv.evaluation.gender import gender
 from embinv.evaluation.groups import groups, held_out_with_groups
 from embinv.evaluation.lfw import Lfw
+from embinv.evaluation.report import write_json
 from embinv.evaluation.reversibility import complexity, reversibility
 from embinv.evaluation.verification import verification
 from embinv.faces import Face
-from embinv.files import fingerprint, write_text
+from embinv.files import fingerprint
 from embinv.manifest import Thresholds, writing
 from embinv.memo import checksum
 from embinv.progress import note
@@ -106,12 +105,6 @@ def evaluate(
         "protocol": {"embinv": embinv.__version__, "detector": detector_name(), **vars(plan)},
         "data": _data(bench),
     } | sections
-
-
-def write_json(results: Section, path: Path) -> None:
-    """One line a section, which keeps the file small and its diffs readable."""
-    lines = (f"{json.dumps(name)}: {json.dumps(section)}" for name, section in results.items())
-    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def save(system: System, results: Section) -> None:

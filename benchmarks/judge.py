@@ -1,0 +1,59 @@
+"""How often another recogniser, which a system was never trained against, accepts its reconstructions."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import embinv
+from embinv.evaluation.bench import Bench, Plan
+from embinv.evaluation.lfw import Lfw
+from embinv.metrics import rate
+from embinv.runtime import OnnxEmbedder
+
+Judge = tuple[Callable[[np.ndarray], np.ndarray], float]  # an embedder, and the largest distance that it accepts
+
+
+def dlib_judge() -> Judge:
+    """dlib's ResNet at its own threshold. It needs the packages dlib and face_recognition_models."""
+    import importlib.util
+
+    import dlib
+
+    package = importlib.util.find_spec("face_recognition_models")
+    assert package and package.origin
+    models = Path(package.origin).parent / "models"
+    landmarks = dlib.shape_predictor(str(models / "shape_predictor_5_face_landmarks.dat"))
+    network = dlib.face_recognition_model_v1(str(models / "dlib_face_recognition_resnet_model_v1.dat"))
+    box = dlib.rectangle(14, 26, 98, 110)  # where the face lies in an aligned crop
+    return lambda faces: np.array([network.compute_face_descriptor(f, landmarks(f, box)) for f in faces.copy()]), 0.6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("judge", help='an ONNX embedder that takes RGB in [-1, 1], or "dlib"')
+    parser.add_argument("systems", nargs="+")
+    parser.add_argument("--cosine", type=float, default=0.24, help="the ONNX judge's threshold")
+    parser.add_argument("--lfw", type=Path)
+    parser.add_argument("--pairs", type=int, default=500, help="mated pairs of View 2")
+    options = parser.parse_args()
+    embed, limit = (
+        dlib_judge()
+        if options.judge == "dlib"
+        else (OnnxEmbedder(Path(options.judge)), (2 - 2 * options.cosine) ** 0.5)
+    )
+    lfw = Lfw(options.lfw)
+    view2 = Bench(embinv.load(options.systems[0]), lfw, Plan(sample=2 * options.pairs)).view2
+    mated = [pair for pair in view2.pairs if pair.mated]
+    first, second = lfw.crops(pair.first for pair in mated)[1], lfw.crops(pair.second for pair in mated)[1]
+    references = {"same photo": embed(first), "another photo": embed(second)}
+    for system in map(embinv.load, options.systems):
+        rebuilt = embed(system.invert(system.embed(first)))
+        for name, reference in references.items():
+            accepted = rate(np.linalg.norm(rebuilt - reference, axis=1) < limit)
+            print(system.name, name, "{value:.1%} ({low:.1%} to {high:.1%}, n = {n})".format(**accepted))
+
+
+if __name__ == "__main__":
+    main()

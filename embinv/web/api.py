@@ -1,0 +1,110 @@
+"""`/invert` for gradio_client.
+
+Gradio would write a client's upload to a cache on disk. Here the upload stays in memory under a random
+ticket, which stands where Gradio expects a path, until the call uses it or a minute has passed.
+"""
+
+import asyncio
+import secrets
+from collections.abc import AsyncGenerator
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+from gradio.utils import get_upload_folder
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import Request
+from starlette.routing import Route
+
+from embinv import registry
+from embinv.align import crop, find_faces
+from embinv.errors import EmbinvError, PhotoError
+from embinv.figure import data_uri
+from embinv.pemiu import PAGE_SEEDS
+from embinv.photo import read_photo
+from embinv.pipeline import invert_face, parse_moved
+from embinv.web.exhibit import open_system
+from embinv.web.lanes import BusyError, Lanes
+from embinv.web.routes import endpoint
+
+TICKET_SECONDS = 60
+_MOST_TICKETS = 64
+_FORM_BYTES = 4096  # what multipart encoding adds to a file
+
+
+async def _leave_in_place(path: str) -> str:
+    """In place of Gradio's copying of a file, or fetching of a URL, into its cache."""
+    return path
+
+
+class Api:
+    def __init__(self, lanes: Lanes) -> None:
+        self.lanes = lanes
+        self.uploads: dict[str, bytes] = {}
+        self.route = Route("/gradio_api/upload", endpoint(self._upload), methods=["POST"])
+
+    async def _upload(self, request: Request) -> list[str]:
+        if len(self.uploads) >= _MOST_TICKETS:
+            raise BusyError
+        async with self.lanes.upload(request, allowance=_FORM_BYTES) as body:
+
+            async def stream() -> AsyncGenerator[bytes, None]:
+                yield body
+
+            parser = MultiPartParser(request.headers, stream(), max_files=1)
+            parser.spool_max_size = len(body) + 1  # It would move a larger file to disk.
+            try:
+                file = (await parser.parse()).get("files")
+            except (MultiPartException, KeyError, ValueError):
+                file = None
+            if not isinstance(file, UploadFile):
+                raise PhotoError("Send one photo, with gradio_client.handle_file.")
+            ticket = str(Path(get_upload_folder()) / secrets.token_hex(16))
+            self.uploads[ticket] = await file.read()
+        self.lanes.held_bytes += len(self.uploads[ticket])
+        asyncio.get_running_loop().call_later(TICKET_SECONDS, self._take, ticket)
+        return [ticket]
+
+    def _take(self, ticket: str) -> bytes | None:
+        data = self.uploads.pop(ticket, None)
+        self.lanes.held_bytes -= len(data or b"")
+        return data
+
+    async def invert(
+        self,
+        photo: gr.FileData,
+        k: int = 32,
+        p: int | str = 0,
+        seed: int | None = None,
+        attack: str = "direct",
+        system: str = registry.DEFAULT,
+        fmr: float = 0.001,
+    ) -> dict[str, Any]:
+        """What `embinv invert --json` prints, and under `picture` the reconstruction as a PNG data URI."""
+        data = self._take(str(photo.get("path"))) if isinstance(photo, dict) else None
+
+        def largest_face() -> tuple[Any, int]:
+            if data is None:
+                raise PhotoError("Send a local photo with gradio_client.handle_file. The server fetches no URL.")
+            pixels = read_photo(data)
+            faces = find_faces(pixels)
+            return crop(pixels, faces[0]), len(faces)
+
+        def inversion() -> dict[str, Any]:
+            drawn = secrets.randbelow(PAGE_SEEDS) if seed is None else seed
+            settings: dict[str, Any] = {"block_size": k, "moved": parse_moved(str(p)), "seed": drawn, "attack": attack}
+            result = invert_face(open_system(system), face, **settings)
+            return result.summary(fmr) | {"faces": count, "picture": data_uri(result.face)}
+
+        try:
+            face, count = await self.lanes.run("photos", largest_face)
+            return await self.lanes.run("first" if attack == "direct" else "searches", inversion)
+        except EmbinvError as error:
+            raise gr.Error(str(error), print_exception=False) from None
+
+    def register(self, blocks: gr.Blocks) -> None:
+        gr.api(self.invert, api_name="invert", concurrency_limit=2)
+        for listener in blocks.fns.values():
+            for component in listener.inputs:
+                component.async_move_resource_to_block_cache = _leave_in_place  # type: ignore[method-assign,assignment]

@@ -1,0 +1,48 @@
+// The sliders, the menus and the shuffle buttons.
+
+import { $, $$, changed, fmrName, make, write } from "./dom.js";
+import { blockCount, config, set, size, sizes, state } from "./state.js";
+
+const MENUS = {
+  attack: () => Object.keys(config.attacks).map((name) => [name, name === "direct" ? "direct (the paper's)" : name]),
+  system: () => Object.keys(config.systems).map((name) => [name, name]),
+  fmr: () => config.fmrs.map((fmr) => [fmr, fmrName(fmr)]),
+  k: () => sizes().map((k) => [k, k]),
+};
+
+const newSeed = () => (state.seed + 1 + Math.floor(Math.random() * (config.pageSeeds - 1))) % config.pageSeeds;
+
+export function wireControls() {
+  $("#k").oninput = (event) => set({ k: sizes()[event.target.value] });
+  $("#p").oninput = (event) => set({ p: size().moves[event.target.value] });
+  $("#reshuffle").onclick = () => set({ seed: newSeed() });
+  $("#deployed").onclick = () => set({ p: "random", seed: newSeed() });
+  for (const menu of $$("select[data-setting]")) menu.onchange = () => set({ [menu.dataset.setting]: menu.value });
+}
+
+export function drawMenus() {
+  for (const menu of $$("select[data-setting]")) {
+    const options = MENUS[menu.dataset.setting]();
+    if (changed(menu, options)) menu.replaceChildren(...options.map(([value, text]) => make("option", { value }, text)));
+    menu.value = state[menu.dataset.setting];
+  }
+}
+
+function drawSlider(slider, values, value) {
+  const index = values.indexOf(value);
+  slider.max = values.length - 1;
+  slider.value = index;
+  slider.setAttribute("aria-valuetext", value);
+  slider.style.setProperty("--share", index / Math.max(1, values.length - 1));
+  write(`#${slider.id}-value`, String(value));
+}
+
+export function drawSliders(frame) {
+  const deployed = state.p === "random";
+  drawSlider($("#k"), sizes(), state.k);
+  drawSlider($("#p"), size().moves, deployed ? (frame?.moved ?? blockCount()) : state.p);
+  $("#k").style.setProperty("--fill", size().colour);
+  write("#k-about", `${blockCount()}! orders, or ${size().bits.toFixed(1)} bits`);
+  write("#p-about", `of ${blockCount()}, ${deployed ? "as deployed, " : ""}seed ${state.seed}`);
+  $("#deployed").classList.toggle("on", deployed);
+}

@@ -1,0 +1,40 @@
+// Small helpers for the page. Text always goes in as text, never as HTML.
+
+export const $ = (selector, within = document) => within.querySelector(selector);
+export const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+export function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+export function write(target, text) {
+  const element = typeof target === "string" ? $(target) : target;
+  if (element.textContent !== text) element.textContent = text;
+}
+
+export function show(image, picture) {
+  if (image.getAttribute("src") !== picture) image.src = picture;
+}
+
+export const percent = (rate, digits = 0) => `${(100 * rate).toFixed(digits)}%`;
+export const fmrName = (fmr) => `${100 * Number(fmr)}%`;
+
+const drawn = new WeakMap();
+
+/** True when `key` differs from the last one given for this element, so that costly parts redraw only then. */
+export function changed(element, ...key) {
+  const text = JSON.stringify(key);
+  const differs = drawn.get(element) !== text;
+  drawn.set(element, text);
+  return differs;
+}
+
+export function notify(message, { error = false } = {}) {
+  $("#notice").hidden = !message;
+  $("#notice").classList.toggle("error", error);
+  write("#notice p", message);
+}
+
+export const complain = (error) => notify(error.message, { error: true });

@@ -1,0 +1,51 @@
+"""Set up a virtual environment, then open the explorer or run the tests. It needs only Python 3.10 or later.
+
+python3 start.py [options of embinv serve]
+python3 start.py test [options of pytest]
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def install(extras: str) -> None:
+    """Install once for each state of the requirements, so that later starts need no network."""
+    stamp = ROOT / ".venv" / f"installed{extras}"
+    wanted = b"".join((ROOT / name).read_bytes() for name in ("requirements.txt", "pyproject.toml"))
+    if stamp.exists() and stamp.read_bytes() == wanted:
+        return
+    print("Installing into .venv. The first time takes a few minutes.", flush=True)
+    venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
+    if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f"{ROOT}{extras}"]):
+        sys.exit("The installation failed. Check the connection, and run the command again.")
+    stamp.write_bytes(wanted)
+
+
+def install_chromium() -> None:
+    if shutil.which("chromium"):
+        return
+    if shutil.which("apt-get") and os.geteuid() == 0:
+        subprocess.call("apt-get update -qq && apt-get install -y -qq chromium", shell=True)
+    if not shutil.which("chromium"):
+        subprocess.call([PYTHON, "-m", "playwright", "install", "chromium"])
+
+
+def main(arguments: list[str]) -> int:
+    if arguments[:1] == ["test"]:
+        install("[train,test]")
+        install_chromium()
+        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+    install("")
+    command = [str(PYTHON), "-m", "embinv", "serve", "--browser", *arguments]
+    return subprocess.call(command) if os.name == "nt" else os.execv(PYTHON, command)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
