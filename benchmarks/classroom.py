@@ -37,7 +37,7 @@ def visit(url: str, photo: bytes, *, delay: float, thinking: float) -> tuple[lis
             first, *rest = PEMIU(size).moves[::-1]
             pictures.append(post(url + "frames", asked | {"k": size, "moves": [first]})[0]["picture"])
             waits.append(time.perf_counter() - began)
-            batches = [rest[start : start + 4] for start in range(0, len(rest), 4)]
+            batches = [rest[start : start + 4] for start in range(0, len(rest), 4) if thinking]
             later = [background.submit(post, url + "frames", asked | {"k": size, "moves": moves, "background": True})
                      for moves in batches]  # fmt: skip
             time.sleep(thinking)

@@ -47,7 +47,6 @@ class Scaling:
 def _open(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # Threads take whole faces instead, which scales better.
-    options.enable_mem_reuse = False  # Its plan would assume that the optional input `keep` has its default shape.
     options.log_severity_level = 4
     try:
         return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])

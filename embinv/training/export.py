@@ -47,13 +47,13 @@ def trace(module: nn.Module, example: Tensor, names: tuple[str, str]) -> onnx.Mo
         )
     assert program is not None
     model = program.model_proto
-    graph = model.graph
     # The exporter computes a bias of zeros for a convolution that has none, and onnxruntime then cannot fuse it.
-    stored = {tensor.name for tensor in graph.initializer}
-    for node in graph.node:
+    stored = {tensor.name for tensor in model.graph.initializer}
+    for node in model.graph.node:
         if node.op_type in ("Conv", "ConvTranspose") and not stored.issuperset(node.input[2:]):
             del node.input[2:]
     remove_unused_nodes(model)
+    graph = model.graph
     del graph.value_info[:]
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         del part.metadata_props[:]  # These hold stack traces with the trainer's file paths.
