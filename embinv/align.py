@@ -13,7 +13,7 @@ SIZE = 112
 TEMPLATE = np.array(
     [(38.2946, 51.6963), (73.5318, 51.5014), (56.0252, 71.7366), (41.5493, 92.3655), (70.7299, 92.2041)]
 )
-VERSION = 2  # Part of the key of cached crops: raise it when a change here moves a landmark.
+VERSION = 3  # Part of the key of cached crops: raise it when a change here moves a landmark.
 
 _MIRRORED = [1, 0, 2, 4, 3]
 # YuNet scores an upright face about 0.92, a sideways one under 0.8, and one that is upside down up to 0.9.
@@ -21,7 +21,7 @@ _BEYOND_DOUBT, _SURE, _PLAUSIBLE = 0.92, 0.87, 0.7
 _LEVEL, _USUAL_TILT = 2.5, 20  # degrees
 _AREAS = (80_000, 400_000, 2_000_000, 8_000_000)  # A photo is searched at these numbers of pixels, in turn.
 _TILE, _OVERLAP = 960, 96
-_CLOSE_UPS = ((0.68, 96, False), (0.8, 96, True), (0.9, 128, True), (1.3, 160, False))  # scale, canvas, mirror
+_CLOSE_UPS = ((1.0, 160, False), (1.0, 160, True), (1.3, 160, False), (1.3, 160, True))  # scale, canvas, mirror
 _MOST_CANDIDATES = 24
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from embinv.align import SIZE, VERSION, align
 from embinv.archive import Reader, list_images
 from embinv.detect import detector_name
-from embinv.errors import DataError, PhotoError
+from embinv.errors import DataError, PhotoError, SettingError
 from embinv.labels import Label, read_labels
 from embinv.memo import checksum, remember
 from embinv.photo import read_photo
@@ -86,13 +86,19 @@ def set_aside(faces: Sequence[Face]) -> list[Face]:
 
 
 def sample(faces: Sequence[Face], limit: int | None) -> list[Face]:
-    """About `limit` faces, always the same ones, with all the photos of each person drawn."""
+    """At most `limit` faces, always the same ones. Many people teach more than many photos, so each gives two first."""
     if limit is None:
         return list(faces)
-    sizes = Counter(face.owner for face in faces)
-    owners = lottery(sizes, "sample")  # The plain draw would put the held-out people first.
-    chosen = set(owners[: np.searchsorted(np.cumsum([sizes[owner] for owner in owners]), limit) + 1])
-    return [face for face in faces if face.owner in chosen]
+    if limit < 1:
+        raise SettingError(f"The number of faces to use must be at least 1, not {limit}.")
+    owners = lottery((face.owner for face in faces), "sample")  # The plain draw would put the held-out people first.
+    places = {owner: place for place, owner in enumerate(owners)}
+    seen: Counter[str] = Counter()
+    turns = []
+    for face in faces:
+        turns.append((seen[face.owner] // 2, places[face.owner]))
+        seen[face.owner] += 1
+    return [faces[row] for row in sorted(sorted(range(len(faces)), key=turns.__getitem__)[:limit])]
 
 
 def aligned(data: bytes) -> np.ndarray:

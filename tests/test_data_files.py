@@ -99,6 +99,12 @@ def test_a_sample_holds_out_its_share_and_no_more():
     assert len(drawn) == 500 and 30 < sum(face.held_out for face in drawn) < 70
 
 
+@pytest.mark.parametrize(("limit", "photos"), [(10, {2: 5}), (60, {2: 10, 4: 10}), (500, {5: 20})])
+def test_a_sample_takes_more_people_before_more_photos(limit, photos):
+    faces = [Face(f"{i}.png", bytes, person=f"p{i // 5}") for i in range(100)]
+    assert Counter(Counter(face.person for face in sample(faces, limit)).values()) == photos
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 def test_accented_names_survive(encoding, tmp_path):
     (tmp_path / "labels.csv").write_text("image,gender\nZoë_Müller_0001.jpg,female\n", encoding=encoding)

@@ -17,49 +17,34 @@ def total(single: np.ndarray, pair: np.ndarray, placed: np.ndarray) -> float:
 
 
 @_compiled
-def _mend(pair: np.ndarray, placed: np.ndarray, overlap: np.ndarray, i: int) -> None:
-    a = placed[i]
-    for j in range(len(placed)):
-        b = placed[j]
-        overlap[i, j] = overlap[j, i] = pair[i, b, j, a] + pair[i, a, j, b] - pair[i, b, j, b] - pair[i, a, j, a]
+def _field(single: np.ndarray, pair: np.ndarray, placed: np.ndarray) -> np.ndarray:
+    """`field[i, a]` is the cost of block a at position i beside the blocks as they lie."""
+    field = single.copy()
+    flat = field.ravel()
+    for i in range(len(placed)):
+        beside = pair[i, placed[i]].ravel()
+        for k in range(len(flat)):
+            flat[k] += beside[k]
+    return field
 
 
 @_compiled
-def _tables(single: np.ndarray, pair: np.ndarray, placed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Two tables that price any swap in five look-ups.
-
-    `field[i, a]` is the cost of block a at position i beside the blocks as they lie.
-    `overlap[i, j]` is what `field` miscounts when both of those positions change at once.
-    """
-    count = len(placed)
-    field, overlap = single.copy(), np.zeros_like(single)
-    for i in range(count):
-        _mend(pair, placed, overlap, i)
-        for j in range(count):
-            for b in range(count):
-                field[j, b] += pair[i, placed[i], j, b]
-    return field, overlap
-
-
-@_compiled
-def _swap(pair: np.ndarray, placed: np.ndarray, field: np.ndarray, overlap: np.ndarray, i: int, j: int) -> None:
+def _swap(pair: np.ndarray, placed: np.ndarray, field: np.ndarray, i: int, j: int) -> None:
     a, b = placed[i], placed[j]
     flat = field.ravel()
     new_i, new_j, old_i, old_j = pair[i, b].ravel(), pair[j, a].ravel(), pair[i, a].ravel(), pair[j, b].ravel()
     for k in range(len(flat)):
         flat[k] += new_i[k] + new_j[k] - old_i[k] - old_j[k]
     placed[i], placed[j] = b, a
-    _mend(pair, placed, overlap, i)
-    _mend(pair, placed, overlap, j)
 
 
 @_compiled
-def _best_swap(placed: np.ndarray, field: np.ndarray, overlap: np.ndarray) -> tuple[float, int, int]:
+def _best_swap(pair: np.ndarray, placed: np.ndarray, field: np.ndarray) -> tuple[float, int, int]:
     best = (1e30, 0, 0)
     for i in range(len(placed)):
         for j in range(i):
             a, b = placed[i], placed[j]
-            change = field[i, b] + field[j, a] - field[i, a] - field[j, b] + overlap[i, j]
+            change = field[i, b] + field[j, a] - field[i, a] - field[j, b] + pair[i, b, j, a] + pair[i, a, j, b]
             if change < best[0]:
                 best = (np.float64(change), i, j)
     return best
@@ -67,38 +52,43 @@ def _best_swap(placed: np.ndarray, field: np.ndarray, overlap: np.ndarray) -> tu
 
 @_compiled
 def cheapest_swap(single: np.ndarray, pair: np.ndarray, placed: np.ndarray) -> float:
-    field, overlap = _tables(single, pair, placed)
-    return _best_swap(placed, field, overlap)[0]
+    return _best_swap(pair, placed, _field(single, pair, placed))[0]
 
 
 @_compiled
 def descend(single: np.ndarray, pair: np.ndarray, placed: np.ndarray) -> float:
     """Make the best swap until none helps, and return the cost."""
-    field, overlap = _tables(single, pair, placed)
+    field = _field(single, pair, placed)
     for _ in range(4 * len(placed)):
-        change, i, j = _best_swap(placed, field, overlap)
+        change, i, j = _best_swap(pair, placed, field)
         if change > -1e-2:
             break
-        _swap(pair, placed, field, overlap, i, j)
+        _swap(pair, placed, field, i, j)
     return total(single, pair, placed)
 
 
 @_compiled
-def wander(single: np.ndarray, pair: np.ndarray, placed: np.ndarray, allowances: np.ndarray, starts: np.ndarray) -> int:
+def wander(
+    single: np.ndarray, pair: np.ndarray, placed: np.ndarray, allowances: np.ndarray, starts: np.ndarray, slack: int
+) -> int:
     """Metropolis sweeps over all swaps, one sweep for each of `starts`. Returns the number of swaps made.
 
     A swap is made if it costs less than the next of `allowances`, which are exponential with the temperature as mean.
+    One that `field` alone puts more than `slack` over is dropped without a look at the large table.
+    Unsigned `placed` and `starts` spare numba its checks for negative indices.
     """
-    field, overlap = _tables(single, pair, placed)
+    field = _field(single, pair, placed)
     made = 0
-    for draw in starts:
-        for i in range(len(placed)):
+    for start in starts:
+        allowed = allowances[start:]
+        for i in range(1, len(placed)):
+            allowed = allowed[i:]
             for j in range(i):
                 a, b = placed[i], placed[j]
-                if field[i, b] + field[j, a] - field[i, a] - field[j, b] + overlap[i, j] < allowances[draw + j]:
-                    _swap(pair, placed, field, overlap, i, j)
+                over = field[i, b] + field[j, a] - field[i, a] - field[j, b] - allowed[j]
+                if over < slack and over + pair[i, b, j, a] + pair[i, a, j, b] < 0:
+                    _swap(pair, placed, field, i, j)
                     made += 1
-            draw += i
     return made
 
 

@@ -24,7 +24,14 @@ _SURE = math.log(20)  # odds of 20 to 1
 
 class Costs(NamedTuple):
     single: np.ndarray  # [i, a]: block a at position i
-    pair: np.ndarray  # [i, a, j, b]: that, together with block b at position j; 0 where i is j
+    pair: np.ndarray  # [i, a, j, b]: that, together with block b at position j; 0 where i is j or a is b
+
+    def coarse(self) -> "Costs":
+        """The same in small integers. With 32 blocks the table then takes 1 MB, and stays in the processor's cache."""
+        single = self.single - self.single.mean(0)  # Every arrangement uses each row and each column once.
+        single -= single.mean(1, keepdims=True)
+        step = max(np.abs(self.pair).max() / 127, np.abs(single).max() / 2**14, 1e-9)
+        return Costs(np.rint(single / step).astype(np.int16), np.rint(self.pair / step).astype(np.int8))
 
 
 @lru_cache(maxsize=8)
@@ -66,7 +73,8 @@ class Puzzle:
         halves = self.blocks @ precision.reshape(count, size, -1)
         pair = (halves.reshape(-1, size) @ (2 * self.blocks.T)).reshape((count,) * 4)
         single = np.einsum("iaia->ia", pair) / 2 - 2 * (precision @ self.mean).reshape(count, size) @ self.blocks.T
-        pair[np.arange(count), :, np.arange(count), :] = 0
+        each = np.arange(count)
+        pair[each, :, each, :] = pair[:, each, :, each] = 0
         return Costs(np.ascontiguousarray(single, np.float32), np.ascontiguousarray(pair, np.float32))
 
     def solved_by(self, placed: np.ndarray) -> bool:

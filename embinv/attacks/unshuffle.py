@@ -20,9 +20,9 @@ from embinv.parallel import parallel
 from embinv.pemiu import PEMIU
 from embinv.prior import Prior
 
-_PACE = 0.27  # swaps a sweep for each block
-_SWEEPS = 4  # a round, for each block
-_PROPOSALS_A_SECOND = 60e6  # A little under what one core does, so that a count, and not the clock, ends a search.
+_PACE = 0.14  # swaps a sweep for each block
+_SLACK = 2  # in standard deviations of the pair costs
+_PROPOSALS_A_SECOND = 160e6  # A little under what one core does, so that a count, and not the clock, ends a search.
 _SAME_ANSWER = 8  # When this many separate walks end at one arrangement, there is no better one to find.
 _DRAWS = 8192
 
@@ -32,23 +32,24 @@ def _search(blocks: np.ndarray, prior: Prior, budget: float, repeatable: bool) -
     count = len(blocks)
     stored = np.lexsort(blocks.T)  # Sorting forgets the stored order, so the result cannot depend on it.
     puzzle = Puzzle(blocks[stored], prior)
-    smooth = puzzle.costs(SMOOTH)
+    smooth = puzzle.costs(SMOOTH).coarse()
+    spread = float(smooth.pair[0].std())
     random = np.random.RandomState(0)
     exponentials = random.standard_exponential(_DRAWS + count**2).astype(np.float32)
-    sweeps = _SWEEPS * count
-    temperature = 0.5 * math.sqrt(blocks.shape[1])
-    placed = best = random.permutation(count)
+    sweeps = count**2 // 4 + 1
+    temperature, slack = 1.2 * spread + 1, round(_SLACK * spread)
+    placed = best = random.permutation(count).astype(np.uint8)
     least, repeats, solved = math.inf, 0, False
     for _ in range(max(1, int(budget * _PROPOSALS_A_SECOND / (sweeps * count**2 / 2)))):
-        starts = random.randint(_DRAWS, size=sweeps)
-        made = kernels.wander(*smooth, placed, exponentials * np.float32(temperature), starts)
+        starts = random.randint(_DRAWS, size=sweeps, dtype=np.uint32)
+        made = kernels.wander(*smooth, placed, (exponentials * temperature).astype(np.int32), starts, slack)
         temperature *= ((_PACE * count * sweeps + 10) / (made + 10)) ** 0.1
         settled = placed.copy()
         cost = kernels.descend(*puzzle.sharp, settled)
         if cost < least:
             least, best, repeats, solved = cost, settled, 0, puzzle.solved_by(settled)
         elif cost == least:
-            repeats, placed = repeats + 1, random.permutation(count)
+            repeats, placed = repeats + 1, random.permutation(placed)
         if solved or repeats == _SAME_ANSWER or time.monotonic() > deadline:
             break
     return np.argsort(stored[best]), solved, time.thread_time() - began

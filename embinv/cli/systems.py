@@ -39,7 +39,7 @@ def add(
         name: By default the preset's or the file's name.
         faces: Folders or archives to fit on, aligned or not. By default the people of five LFW folds.
         labels: Gender labels for those faces. Without them the bundled probe is carried over.
-        max_faces: About how many of the faces to use.
+        max_faces: Use at most this many of the faces.
         lfw: Without --faces: a copy of LFW, in place of the download.
         pairs: Without --faces: LFW's pair list.
         inverter: The bundled system whose inverter is borrowed.

@@ -76,7 +76,7 @@ def embedder(
         folder: The system's folder. If it holds an embedder, training goes on from that one.
         faces: Folders or archives of faces, aligned or not, with or without a folder for each person.
         labels: CSV files with each image's gender, group and box, which balance the held-out tenth.
-        max_faces: About how many of the faces to use. By default all.
+        max_faces: Use at most this many of the faces. By default all.
         teacher: An ONNX embedder to distil: RGB, scaled to [-1, 1], 512 long. By default arcface-mini's.
         margin: The angular margin on the known identities.
         views: Versions of each face that the teacher labels: plain, mirrored, and then blends of two faces.
@@ -115,7 +115,7 @@ def inverter(
         system: A name or a folder. If it has an inverter, training goes on from that one.
         faces: Folders or archives of faces.
         labels: CSV files with each image's gender, group and box of real pixels.
-        max_faces: About how many of the faces to use. By default all.
+        max_faces: Use at most this many of the faces. By default all.
         start: Begin from this system's inverter.
         paper: Use the paper's network and loss. It needs a GPU to be of use.
     """

@@ -1,6 +1,8 @@
 """Bounded queues for the server's work, so that first frames go ahead of anyone's background frames."""
 
 import asyncio
+import ctypes
+import platform
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +20,13 @@ Lane = Literal["photos", "first", "background", "searches"]
 UPLOAD_BYTES = 240_000_000  # of all uploads that are in memory at one time
 _LONGEST_WAIT = 2.0  # Background frames yield for this long at most, so that they cannot starve.
 _SLOWEST_UPLOAD = 120
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def _release_memory() -> None:
+    """glibc keeps what a burst of photos has freed, unless it is asked to give it back."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 class BusyError(EmbinvError):
@@ -98,3 +107,5 @@ class Lanes:
             yield body
         finally:
             self.held_bytes -= size
+            if not self._waiting["photos"]:
+                asyncio.get_running_loop().call_later(0.5, self._pools["background"].submit, _release_memory)
