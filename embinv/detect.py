@@ -36,6 +36,7 @@ def detector_name() -> str:
 
 @cache
 def _opencv_yunet(path: str | None) -> cv2.FaceDetectorYN:
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)  # OpenCV 5 warns about its own default here.
     try:
         return cv2.FaceDetectorYN.create(path or str(YUNET.fetch()), "", (320, 320), LOWEST_SCORE)
     except cv2.error as error:

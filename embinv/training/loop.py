@@ -15,6 +15,7 @@ from embinv.files import atomic
 from embinv.progress import bar, note
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+_BFLOAT16 = torch.cuda.is_bf16_supported(False) if DEVICE.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
 _REPORT_SECONDS = 120
 _LONGEST_STEP = 10  # A longer one was compiling or suspended, which is not training time.
 
@@ -49,8 +50,7 @@ def to_tensor(crops: np.ndarray) -> Tensor:
 
 def low_precision() -> torch.autocast:
     """bfloat16 where the hardware has it: twice as fast there, and far slower anywhere else."""
-    native = torch.cuda.is_bf16_supported(False) if DEVICE.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=native)
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=_BFLOAT16)
 
 
 class Optimiser:
