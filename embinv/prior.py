@@ -14,6 +14,7 @@ from embinv.pemiu import as_rows, unit
 
 _FOLDS = 5
 _FEWEST = 4 * _FOLDS
+_RESOLUTION = 1e-8  # In float32, a variance below this share of the largest is mostly rounding error.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,7 @@ class Prior:
         variances, directions = self.spectrum
         length = len(self.mean)
         rotation = np.linalg.qr(np.random.RandomState(seed).standard_normal((length, length)))[0]
-        matrix = directions / np.sqrt(variances + 1e-12 * variances.max()) @ rotation
+        matrix = directions / np.sqrt(variances + _RESOLUTION * variances.max()) @ rotation
         return unit((unit(as_rows(embeddings, length)) - self.mean) @ matrix).astype(np.float32)
 
     def unshuffle(self, templates: ArrayLike, *, block_size: int, budget: float = BUDGET) -> Guess:

@@ -52,6 +52,14 @@ def test_a_prior_works_on_any_length_and_whitening_defeats_it():
     assert not (guess.embeddings == white).all(1).any()
 
 
+def test_whitening_blows_up_no_direction_of_a_nearly_flat_embedder():
+    random = np.random.RandomState(0)
+    rotation = np.linalg.qr(random.standard_normal((128, 128)))[0]
+    vectors = (random.standard_normal((8000, 128)) * np.geomspace(1, 1e-6, 128)) @ rotation
+    variances = Prior.fit(Prior.fit(vectors[:4000]).whiten(vectors[4000:])).spectrum[0]
+    assert variances.max() < 2 * np.median(variances)
+
+
 def test_unshuffle_does_not_depend_on_the_stored_order(system):
     noise = unit(np.random.RandomState(0).standard_normal((1, 512)))
     first, second = (
