@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +11,11 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.svm import SVC
 
 import embinv
-from embinv.evaluation import gender, quality, report
-from embinv.evaluation.lfw import Lfw
+from embinv.evaluation import attackers, gender, quality, report
+from embinv.evaluation.bench import Bench, Pairs, Plan
+from embinv.evaluation.lfw import Lfw, Pair
+from embinv.manifest import Manifest
+from embinv.pemiu import unit
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +52,23 @@ def test_the_report_and_the_csv_hold_the_same_figures(evaluated):
     assert (
         "Paper: 4.62%, 5.32%" in page and "One permutation for each face" in page and "<script src" not in page[:2000]
     )
+
+
+def test_the_control_whitens_what_it_learnt_from_other_people_and_stops_the_attack():
+    random = np.random.RandomState(0)
+    mixing = random.standard_normal((128, 128)) * np.geomspace(1, 0.01, 128)[:, None]
+    people = random.standard_normal((3010, 128))
+    first, second = (unit((people + 0.3 * random.standard_normal(people.shape)) @ mixing) for _ in range(2))
+    mated = np.arange(3000) % 2 == 0
+    second[:3000][~mated] = unit(random.standard_normal((1500, 128)) @ mixing)
+    pairs = [Pair(f"P{i}_0001", f"{'P' if same else 'Q'}{i}_0002", fold=i // 300) for i, same in enumerate(mated)]
+    system = SimpleNamespace(length=128, block_sizes=[16], manifest=Manifest(title="made up"), prior=None)
+    bench = Bench(system, SimpleNamespace(people_of=set), Plan())
+    bench.view2 = Pairs(pairs, first[:3000], second[:3000], mated, left_out=0)
+    bench.originals, bench.selection = first[3000:], SimpleNamespace(names=[])
+    control = attackers.whitened(bench)
+    assert (control["unprotected"]["eer"]["value"], control["16"]["learnt_from"]) == (0, "other LFW people")
+    assert control["16"]["restored"]["value"] <= 0.2
 
 
 def test_users_text_stays_text(evaluated):

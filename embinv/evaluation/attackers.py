@@ -1,5 +1,7 @@
 """The attackers that put the blocks back, and the whitened control that shows where that stops working."""
 
+from itertools import compress
+
 import numpy as np
 
 from embinv import attacks, metrics
@@ -7,7 +9,7 @@ from embinv.attacks import AttackName
 from embinv.attacks.guess import BUDGET
 from embinv.attacks.puzzle import MOST_BLOCKS
 from embinv.attacks.seed_search import cost_of_search
-from embinv.evaluation.bench import Bench, Section
+from embinv.evaluation.bench import Bench, Pairs, Section
 from embinv.evaluation.lfw import person
 from embinv.evaluation.verification import eer, pair_scores
 from embinv.memo import checksum, remember_rows
@@ -85,18 +87,37 @@ def attackers(bench: Bench) -> Section:
     return section
 
 
+def _images(view2: Pairs, chosen: np.ndarray, without: set[str]) -> list[np.ndarray]:
+    """The embedding of each image in the chosen pairs, with a person's rows together."""
+    rows = {
+        image: row
+        for pair, *both in compress(zip(view2.pairs, view2.first, view2.second, strict=True), chosen)
+        for image, row in zip((pair.first, pair.second), both, strict=True)
+        if person(image) not in without
+    }
+    return [rows[image] for image in sorted(rows)]
+
+
 def whitened(bench: Bench) -> Section:
-    """The defender whitens with the system's prior. The attacker fits a new one on other people, whitened."""
-    view2, whiten = bench.view2, bench.system.prior.whiten
-    first, second = whiten(view2.first), whiten(view2.second)
-    section = {name: {"eer": eer(scores, view2.mated)} for name, scores in pair_scores(bench, first, second).items()}
-    originals = whiten(bench.originals[: bench.plan.searches])
+    """The defender learns from View 2's even folds and the attacker from the odd ones, which share no person.
+
+    Whitening must be learnt from the population that it protects: learnt from other faces, it leaves a pattern.
+    Only a set too small to learn from is whitened with the system's prior.
+    """
+    view2, originals = bench.view2, bench.originals[: bench.plan.searches]
     attacked = {person(name) for name in bench.selection.names[: len(originals)]}
-    rows = {p.first: row for p, row in zip(view2.pairs, first, strict=True)}
-    rows |= {p.second: row for p, row in zip(view2.pairs, second, strict=True)}
-    prior = Prior.fit([rows[name] for name in sorted(rows) if person(name) not in attacked])
+    is_odd = np.array([pair.fold % 2 for pair in view2.pairs], bool)
+    halves = [_images(view2, chosen, attacked) for chosen in (~is_odd, is_odd)]
+    learnt = min(map(len, halves)) >= 2 * bench.system.length
+    even, odd = (Prior.fit(half) if learnt else bench.system.prior for half in halves)
+    first, second = (np.where(is_odd[:, None], even.whiten(e), odd.whiten(e)) for e in (view2.first, view2.second))
+    section: Section = {
+        name: {"eer": eer(scores, view2.mated), "learnt_from": "other LFW people" if learnt else "the system's prior"}
+        for name, scores in pair_scores(bench, first, second).items()
+    }
+    secret, prior = even.whiten(originals), Prior.fit(even.whiten(halves[1] if learnt else halves[0] + halves[1]))
     for size, pemiu in bench.pemius.items():
         if pemiu.blocks <= _QUICK:
-            guessed = _search("unshuffle", pemiu, bench.deployed(size, originals), prior)[0]
-            section[size]["restored"] = metrics.rate((guessed == originals).all(1))
+            guessed = _search("unshuffle", pemiu, bench.deployed(size, secret), prior)[0]
+            section[size]["restored"] = metrics.rate((guessed == secret).all(1))
     return section

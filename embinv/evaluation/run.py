@@ -51,7 +51,7 @@ def _estimate(bench: Bench, chosen: Collection[str]) -> float:
         "gender": 60 * (plan.faces / 3000) ** 2,
         "complexity": sum(pemiu.blocks for pemiu in bench.pemius.values()) * plan.cell * rebuild,
         "attackers": plan.searches * 0.6,
-        "whitened": plan.searches * 0.1,
+        "whitened": plan.searches * 1.5,
     }
     return min(2 * pairs + plan.faces, len(bench.lfw.images)) * (0.03 + embed) + sum(seconds[name] for name in chosen)
 

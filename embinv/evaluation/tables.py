@@ -181,9 +181,11 @@ def _attackers(results: Results) -> Iterator[Table]:
         }
         for k, row in _conditions(results.get("whitened", {}))
     }
+    source = _at(results, "whitened", "unprotected", "learnt_from")
     note = (
-        "The defender whitens all directions with the system's prior and rotates them before a uniform shuffle. The "
-        "attacker fits a new prior on other LFW people's whitened embeddings. The search runs for up to 16 blocks. "
+        f"The defender whitens all directions, as learnt from {source}, "
+        "and rotates them before a uniform shuffle. The attacker fits a new prior on whitened embeddings of LFW people "
+        "who are not attacked, and searches up to 16 blocks. "
         f"Whitening does nothing against linking or replay. {claim}"
     )
     if rows:
