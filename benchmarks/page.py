@@ -16,7 +16,10 @@ TIMED = """async (act) => {
   await new Promise((resolve) => setTimeout(resolve, 30 + 20 * Math.random()));
   const began = performance.now();
   act();
-  while (image.src === before) await new Promise((resolve) => setTimeout(resolve, 1));
+  while (image.src === before) {
+    if (performance.now() - began > 20000) throw new Error("The picture did not change.");
+    await new Promise((resolve) => setTimeout(resolve, 1));
+  }
   await image.decode();
   await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   return performance.now() - began;
@@ -54,7 +57,7 @@ def main() -> None:
             settle(page, strip=True)
             if screenshot:
                 page.screenshot(path=screenshot)
-            report("P slider", [timed(page, slide("p", (5 * step + 1) % 16)) for step in range(100)])
+            report("P slider", [timed(page, slide("p", 5 * step % 16)) for step in range(100)])
             report("Reshuffle", [timed(page, "document.querySelector('#reshuffle').click()") for _ in range(20)])
             times = []
             for step in range(20):

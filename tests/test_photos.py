@@ -8,6 +8,7 @@ from PIL import Image
 
 import embinv
 from embinv.align import TEMPLATE, _transform
+from embinv.detect import _yuface
 from embinv.photo import MAX_BYTES
 
 
@@ -77,6 +78,15 @@ def test_the_hubs_detector_finds_the_same_face(system, portrait, embeddings, out
 def test_the_transform_recovers_a_known_one():
     matrix = np.array([[1.2, -0.5, 7], [0.5, 1.2, -3]])
     assert _transform(TEMPLATE, TEMPLATE @ matrix[:, :2].T + matrix[:, 2]) == pytest.approx(matrix)
+
+
+def test_yuface_with_our_buffer_answers_as_its_own_binding(portrait):
+    yuface = pytest.importorskip("yuface")
+    faces = [np.asarray(Image.open(portrait(name)).resize((151, 160))) for name in ("obama", "hopper")]
+    for image, count in ((np.hstack(faces), 2), (np.zeros((64, 64, 3), np.uint8), 0)):
+        bgr = image[..., ::-1].copy()
+        assert len(_yuface(bgr)) == count
+        assert np.array_equal(_yuface(bgr), np.column_stack(yuface.detect(bgr, conf=0.5)))
 
 
 def png_header(side):
