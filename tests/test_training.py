@@ -12,6 +12,7 @@ from embinv.training.embedder import margin_loss
 from embinv.training.inverter import to_crops
 from embinv.training.iresnet import IResNet100, load_elasticface
 from embinv.training.losses import dssim
+from embinv.training.muon import Muon
 from embinv.training.networks import Embedder, Inverter
 from embinv.training.paper import PaperInverter
 
@@ -30,6 +31,18 @@ def test_onnx_equals_torch_both_ways(system, faces, embeddings, tmp_path):
     for found in (system.invert(embeddings), OnnxInverter(tmp_path / "inverter.onnx")(embeddings)):
         assert np.abs(found - rebuilt).max() <= 1
     assert b"site-packages" not in (tmp_path / "embedder.onnx").read_bytes()
+
+
+@pytest.mark.parametrize("shape", [(32, 288), (160, 48)])
+def test_muon_steps_as_the_one_in_torch_does(shape):
+    torch.manual_seed(0)
+    ours, theirs = torch.ones(shape), torch.ones(shape)
+    optimisers = Muon([ours], lr=0.1, weight_decay=0.03), torch.optim.Muon([theirs], lr=0.1, weight_decay=0.03)
+    for gradient in torch.randn(3, *shape):
+        ours.grad, theirs.grad = gradient, gradient.clone()
+        for optimiser in optimisers:
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.03 * (theirs - 1).norm()
 
 
 def test_a_few_real_steps_make_a_system_that_has_learnt(people, cli, faces, tmp_path):

@@ -16,6 +16,7 @@ from embinv.training.networks import Embedder
 from embinv.training.paper import PaperInverter, paper_loss
 
 WEIGHTS = {"pixels": 1.0, "dssim": 0.3, "maps": 0.5, "identity": 0.7, "realism": 0.04}
+OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 2.5}  # The bridge is a regression, which shrinks that gradient.
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def train_inverter(
     on_device(embedder).eval().requires_grad_(False)
     discriminator = Discriminator()
     both = on_device(nn.ModuleDict({"inverter": inverter, "discriminator": discriminator}))
-    weights = face_weights().to(DEVICE)
+    weights, terms = face_weights().to(DEVICE), OUTSIDE_WEIGHTS if outside else WEIGHTS
 
     @budget.compiled
     def look(faces: Tensor) -> tuple[list[Tensor], Tensor]:
@@ -110,7 +111,7 @@ def train_inverter(
         if done >= realism_from:
             with low_precision():
                 losses["realism"] = F.softplus(-discriminator.requires_grad_(False)(shown, fake_maps[1])).mean()
-        torch.stack([WEIGHTS[name] * loss for name, loss in losses.items()]).sum().backward()
+        torch.stack([terms[name] * loss for name, loss in losses.items()]).sum().backward()
         if done >= realism_from:
             half = max(1, budget.batch // 2)
             pictures = torch.cat([seen[:half], shown[:half].detach()])

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from embinv.files import atomic
 from embinv.progress import bar, note
+from embinv.training.muon import Muon
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _BFLOAT16 = torch.cuda.is_bf16_supported(False) if DEVICE.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
@@ -63,7 +64,7 @@ class Optimiser:
         # Muon takes matrices only. These share their memory with the channels-last kernels.
         self.matrices = [p.data.permute(0, 2, 3, 1).view(len(p), -1) for p in self.kernels]
         self.parts = [
-            torch.optim.Muon(self.matrices, lr=muon, weight_decay=0.03),
+            Muon(self.matrices, lr=muon, weight_decay=0.03),
             torch.optim.AdamW(rest, lr=adam, betas=(0.9, 0.99), weight_decay=0.01, fused=True),
         ]
 
