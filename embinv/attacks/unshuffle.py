@@ -22,7 +22,7 @@ from embinv.prior import Prior
 
 _PACE = 0.14  # swaps a sweep for each block
 _SLACK = 2  # in standard deviations of the pair costs
-_PROPOSALS_A_SECOND = 160e6  # A little under what one core does, so that a count, and not the clock, ends a search.
+_PROPOSALS_A_SECOND = 250e6  # A little under what one core does, so that a count, and not the clock, ends a search.
 _SAME_ANSWER = 8  # When this many separate walks end at one arrangement, there is no better one to find.
 _DRAWS = 8192
 
