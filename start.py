@@ -32,7 +32,7 @@ def install_chromium() -> None:
     if shutil.which("chromium"):
         return
     if shutil.which("apt-get") and os.geteuid() == 0:
-        subprocess.call("apt-get update -qq && apt-get install -y -qq chromium", shell=True)
+        subprocess.call("apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium", shell=True)
     if not shutil.which("chromium"):
         subprocess.call([PYTHON, "-m", "playwright", "install", "chromium"])
 

@@ -1,5 +1,6 @@
 """`embinv serve` and `embinv invert`."""
 
+import gc
 import json
 import secrets
 from pathlib import Path
@@ -31,8 +32,11 @@ def serve(
         examples: A folder of portraits to offer in place of the bundled ones.
         browser: Open the page in a browser too.
     """
+    gc.disable()  # Importing Gradio makes no garbage, and looking for some would take a fifth of the start.
     from embinv.web.server import serve
 
+    gc.freeze()
+    gc.enable()
     serve(host=host, port=port, examples=examples, browser=browser)
 
 

@@ -13,10 +13,22 @@ const loadPlotly = () =>
 
 export const isDark = () => document.body.classList.contains("dark");
 
-export async function plot(box, { data, layout }) {
+// Plotly holds the page up for many frames, so it waits until the face is painted and the slider has come to rest.
+const REST_MS = 150;
+const waiting = new WeakMap();
+
+export function plot(box, figure) {
+  clearTimeout(waiting.get(box)?.timer);
+  waiting.set(box, { figure, timer: setTimeout(plotNow, REST_MS, box, figure) });
+}
+
+async function plotNow(box, figure) {
+  const library = await loadPlotly().catch(complain);
+  if (!library || !box.isConnected || waiting.get(box).figure !== figure) return;
+  if (!box.offsetParent) return plot(box, figure); // A hidden box has no size to fit.
   const { color, fontFamily: family } = getComputedStyle(box);
-  const themed = { ...structuredClone(layout), font: { color, family, size: 11 } };
-  await loadPlotly().then((library) => library.react(box, data, themed, { displayModeBar: false, responsive: true }), complain);
+  const themed = { ...structuredClone(figure.layout), font: { color, family, size: 11 } };
+  library.react(box, figure.data, themed, { displayModeBar: false, responsive: true });
 }
 
 const howToMeasure = () => `No results yet. Make them with: embinv evaluate ${state.system} --save`;
