@@ -32,7 +32,7 @@ def serve(
         examples: A folder of portraits to offer in place of the bundled ones.
         browser: Open the page in a browser too.
     """
-    gc.disable()  # Importing Gradio makes no garbage, and looking for some would take a fifth of the start.
+    gc.disable()  # What importing Gradio makes lives as long as the server, so collecting only delays the start.
     from embinv.web.server import serve
 
     gc.freeze()
