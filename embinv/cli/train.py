@@ -68,6 +68,7 @@ def embedder(
     margin: Literal["arcface", "elasticface"] = "arcface",
     views: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 3,
     start: str | None = None,
+    heavy: bool = False,
     run: Run = Run(),
 ) -> None:
     """Train an embedder, and fit its prior and thresholds.
@@ -81,19 +82,22 @@ def embedder(
         margin: The angular margin on the known identities.
         views: Versions of each face that the teacher labels: plain, mirrored, and then blends of two faces.
         start: Begin from this system's weights.
+        heavy: The recipe for a GPU. The teacher labels new views for every batch, and --views is not used.
     """
     require_torch()
     from embinv.training import jobs
     from embinv.training.loop import Budget
 
+    trained = start or (folder / "system.json").exists()
     jobs.make_embedder(
         folder,
         sample(catalogue(faces, labels), max_faces),
         teacher=teacher or registry.load().file("embedder.onnx"),
         margin=margin,
         views=views,
-        budget=run.over(Budget(rate=0.5 if start or (folder / "system.json").exists() else 1.0)),
+        budget=run.over(Budget(batch=512 if heavy else 64, rate=0.5 if trained else 1.0)),
         start=registry.load(start) if start else None,
+        heavy=heavy,
     )
     print(f"Wrote {folder}. Its inverter, probe and results must be made again for these weights.")
 
@@ -107,6 +111,8 @@ def inverter(
     max_faces: int | None = None,
     start: str | None = None,
     paper: bool = False,
+    heavy: bool = False,
+    teacher: Path | None = None,
     run: Run = Run(),
 ) -> None:
     """Train a system's inverter on its unprotected embeddings.
@@ -118,14 +124,17 @@ def inverter(
         max_faces: Use at most this many of the faces. By default all.
         start: Begin from this system's inverter.
         paper: Use the paper's network and loss. It needs a GPU to be of use.
+        heavy: The recipe for a GPU, which gives sharper faces.
+        teacher: With --heavy, an ONNX embedder that must recognise the faces too: RGB, scaled to [-1, 1].
     """
     require_torch()
     from embinv.training import jobs
 
     opened, listed = registry.load(system), sample(catalogue(faces, labels), max_faces)
-    budget = run.over(jobs.FINETUNING if start or opened.has("inverter.onnx") else replace(jobs.FINETUNING, rate=1.0))
+    defaults = jobs.FINETUNING if start or opened.has("inverter.onnx") else replace(jobs.FINETUNING, rate=1.0)
+    budget = run.over(replace(defaults, batch=128) if heavy else defaults)
     begin = registry.load(start) if start else None
-    jobs.make_inverter(opened, listed, budget=budget, start=begin, paper=paper)
+    jobs.make_inverter(opened, listed, budget=budget, start=begin, paper=paper, heavy=heavy, teacher=teacher)
     print(f"Wrote {opened.folder}. `embinv evaluate {system} --save` gives it results.")
 
 

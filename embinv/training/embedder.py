@@ -8,8 +8,8 @@ from sklearn.linear_model import Ridge
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from embinv.align import SIZE
-from embinv.training.lessons import MAP_STEP, Lessons
+from embinv.training.lessons import Lessons
+from embinv.training.live import LiveLessons
 from embinv.training.loop import DEVICE, Budget, Optimiser, low_precision, on_device, run, to_tensor
 from embinv.training.networks import Embedder
 
@@ -28,17 +28,8 @@ def margin_loss(embeddings: Tensor, centres: Tensor, people: Tensor, *, spread: 
     return F.cross_entropy(logits, people, ignore_index=-1, reduction="sum") / len(people)
 
 
-def _disturb(crops: np.ndarray, random: np.random.Generator) -> Tensor:
-    """Shift and recolour the student's copy a little, as another detector or camera would."""
-    padded = np.pad(crops, ((0, 0), (2, 2), (2, 2), (0, 0)), "edge")
-    corners = random.choice(5, (len(crops), 2), p=[0.05, 0.2, 0.5, 0.2, 0.05])
-    faces = to_tensor(np.stack([p[y : y + SIZE, x : x + SIZE] for p, (y, x) in zip(padded, corners, strict=True)]))
-    noise = torch.randn(len(crops), 5, 1, 1, device=DEVICE)
-    return faces.mul_(1 + 0.12 * noise[:, :1]).add_(0.08 * noise[:, 1:2] + 0.025 * noise[:, 2:])
-
-
-def _solve(layer: nn.Module, inputs: Tensor, targets: np.ndarray) -> None:
-    ridge = Ridge(alpha=10).fit(inputs.cpu().numpy(), targets.reshape(len(inputs), -1))
+def _solve(layer: nn.Module, inputs: Tensor, targets: Tensor) -> None:
+    ridge = Ridge(alpha=10).fit(inputs.cpu().numpy(), targets.float().reshape(len(inputs), -1).cpu().numpy())
     for name, values in (("weight", ridge.coef_), ("bias", ridge.intercept_)):
         layer.get_parameter(name).copy_(torch.from_numpy(values).view_as(layer.get_parameter(name)))
 
@@ -48,46 +39,48 @@ class _Student(nn.Module):
 
     centres: Tensor
 
-    def __init__(self, embedder: Embedder, lessons: Lessons, people: np.ndarray) -> None:
+    def __init__(self, embedder: Embedder, lessons: Lessons | LiveLessons, people: np.ndarray) -> None:
         super().__init__()
         self.embedder = embedder
-        self.levels = [{14: 1, 7: 2}[maps.shape[1]] for maps in lessons.maps]
+        self.levels = [{14: 1, 7: 2}[side] for side, _ in lessons.map_shapes]
         self.readers = nn.ModuleList(
-            nn.Conv2d(embedder.widths[level], maps.shape[3], 1)
-            for level, maps in zip(self.levels, lessons.maps, strict=True)
+            nn.Conv2d(embedder.widths[level], channels, 1)
+            for level, (_, channels) in zip(self.levels, lessons.map_shapes, strict=True)
         )
         sums = np.zeros((max(people.max() + 1, 1), lessons.embeddings.shape[1]), np.float32)
         np.add.at(sums, people[people >= 0], lessons.embeddings[: len(people)][people >= 0].astype(np.float32))
         self.register_buffer("centres", F.normalize(torch.from_numpy(sums)))
 
     @torch.no_grad()
-    def aim(self, lessons: Lessons) -> None:
+    def aim(self, lessons: Lessons | LiveLessons) -> None:
         """Solve for the layers that face the teacher, so that a new teacher's first steps do not undo the rest."""
         self.eval()
-        rows = np.arange(lessons.count)[:: max(1, lessons.count // 5000)]
+        random = np.random.default_rng(0)
         pooled: list[Tensor] = []
+        taught = []
         with self.embedder.norm.register_forward_hook(lambda _module, _inputs, output: pooled.append(output)):
-            for part in np.array_split(rows, max(1, len(rows) // 64)):
-                self.embedder(to_tensor(lessons.faces(part)))
-        taught = lessons.embeddings[rows].astype(np.float32)
-        _solve(self.embedder.last, torch.cat(pooled), taught * taught.shape[1] ** 0.5)
-        maps = self.embedder.maps(to_tensor(lessons.faces(rows[:128])))
-        for level, reader, store in zip(self.levels, self.readers, lessons.maps, strict=True):
-            _solve(reader, maps[level].permute(0, 2, 3, 1).flatten(0, 2), store[rows[:128]] * MAP_STEP)
+            for _ in range(-(-min(lessons.count, 5000) // 128)):
+                lesson = lessons.draw(random, 128)
+                maps = self.embedder.maps(lesson.faces)
+                self.embedder.head(maps[-1])
+                taught.append(lesson.embeddings * lesson.embeddings.shape[1] ** 0.5)
+        _solve(self.embedder.last, torch.cat(pooled), torch.cat(taught))
+        for level, reader, wanted in zip(self.levels, self.readers, lesson.maps, strict=True):
+            _solve(reader, maps[level].permute(0, 2, 3, 1).flatten(0, 2), wanted.permute(0, 2, 3, 1))
 
     def forward(self, faces: Tensor, taught_maps: list[Tensor]) -> tuple[Tensor, Tensor]:
         maps = self.embedder.maps(faces)
         map_loss = faces.new_zeros(())
         for level, reader, taught in zip(self.levels, self.readers, taught_maps, strict=True):
-            map_loss = map_loss + F.mse_loss(reader(maps[level]).float(), taught.float() * MAP_STEP)
+            map_loss = map_loss + F.mse_loss(reader(maps[level]).float(), taught.float())
         return F.normalize(self.embedder.head(maps[-1]).float()), map_loss
 
 
 def train_embedder(
     embedder: Embedder,
-    lessons: Lessons,
+    lessons: Lessons | LiveLessons,
     people: np.ndarray,
-    held_out: Lessons,
+    held_out: Lessons | LiveLessons,
     *,
     margin: str,
     budget: Budget,
@@ -99,25 +92,24 @@ def train_embedder(
     if trained and not checkpoint.exists():
         student.aim(lessons)
     forward = budget.compiled(student)
-    labels = np.concatenate([people, people, np.full(lessons.count, -1)])  # A blended face is nobody's.
+    labels = torch.from_numpy(np.append(people, -1)).to(DEVICE)  # A blended face is nobody's.
+    fading = 3 if isinstance(lessons, LiveLessons) else 1  # With endless lessons, the maps help only at first.
 
     def step(random: np.random.Generator, done: float) -> dict[str, Tensor]:
-        rows = random.integers(lessons.count, size=budget.batch)
-        taught = torch.from_numpy(lessons.embeddings[rows]).to(DEVICE).float()
-        maps = [torch.from_numpy(maps[rows]).to(DEVICE).permute(0, 3, 1, 2) for maps in lessons.maps]
-        who = torch.from_numpy(labels[rows]).to(DEVICE)
+        faces, taught, maps, sources = lessons.draw(random, budget.batch)
+        who = labels[sources]
         with low_precision():
-            embeddings, map_loss = forward(_disturb(lessons.faces(rows), random), maps)
+            embeddings, map_loss = forward(faces, maps)
         distance = 1 - (embeddings * taught).sum(1).mean()
         losses = {"distance": distance, "maps": map_loss}
-        loss = distance + MAP_WEIGHT * (1 - 0.7 * done) * map_loss
+        loss = distance + MAP_WEIGHT * (1 - 0.7 * done) ** fading * map_loss
         if done > 0.5:  # The margin helps only once the embeddings lie near their centres.
             losses["margin"] = margin_loss(embeddings, student.centres, who, spread=MARGIN_SPREAD[margin])
             loss = loss + MARGIN_WEIGHT * losses["margin"]
         loss.backward()
         if done > 0.5:
-            known = who[who >= 0]
-            student.centres[known] = F.normalize(student.centres[known].lerp(embeddings.detach()[who >= 0], 0.05))
+            pulled = student.centres.index_add(0, who.clamp(min=0), embeddings.detach() * (who >= 0)[:, None] * 0.05)
+            student.centres.copy_(F.normalize(pulled))
         return losses
 
     def validate() -> dict[str, float]:

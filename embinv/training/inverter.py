@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from embinv.align import SIZE
 from embinv.training.loop import DEVICE, Budget, Optimiser, low_precision, on_device, run, to_tensor
-from embinv.training.losses import Discriminator, dssim, face_weights, nudge
+from embinv.training.losses import Discriminator, face_weights, map_error, nudge, picture_losses
 from embinv.training.networks import Embedder
 from embinv.training.paper import PaperInverter, paper_loss
 
@@ -36,11 +36,19 @@ def to_crops(faces: Tensor) -> np.ndarray:
     return ((faces.detach().float() + 1) * 127.5).round().clamp(0, 255).byte().permute(0, 2, 3, 1).cpu().numpy()
 
 
-def _inside(boxes: np.ndarray) -> Tensor:
+def real_pixels(boxes: Tensor) -> Tensor:
     """1 where a crop holds real pixels and 0 where its border is smeared, (n, 1, 112, 112)."""
-    left, top, right, bottom = torch.from_numpy(boxes).to(DEVICE).T[:, :, None, None, None]
+    left, top, right, bottom = boxes.T[:, :, None, None, None]
     x = torch.arange(SIZE, device=DEVICE)
     return ((x >= left) & (x < right) & (x[:, None] >= top) & (x[:, None] < bottom)).float()
+
+
+def held_out_similarity(
+    inverter: nn.Module, embed: Callable[[np.ndarray], Tensor], held_out: np.ndarray
+) -> dict[str, float]:
+    originals = [embed(part) for part in np.array_split(held_out, 8) if len(part)]
+    scores = torch.cat([(embed(to_crops(inverter(part))) * part).sum(1) for part in originals])
+    return {"held_out_similarity": scores.mean().item()}
 
 
 def train_inverter(
@@ -75,15 +83,12 @@ def train_inverter(
     def rebuild(embeddings: Tensor, real: Tensor, inside: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         with low_precision():
             whole = inverter(embeddings).float()
-        fake = real.lerp(whole, inside)
-        # The smeared border has about the right colours, so it gets a little weight and cannot run wild.
-        pixels = ((whole - real).abs() * weights * (0.1 + 0.9 * inside)).mean() / weights.mean()
-        return fake, {"pixels": pixels, "dssim": (dssim(fake, real) * weights[4:-1:4, 4:-1:4]).mean() / weights.mean()}
+        return picture_losses(whole, real, inside, weights)
 
     def step(random: np.random.Generator, done: float) -> dict[str, Tensor]:
         drawn = random.integers(len(fitting), size=budget.batch)
         rows = fitting[drawn]
-        real, inside = to_tensor(crops[rows]), _inside(boxes[rows])
+        real, inside = to_tensor(crops[rows]), real_pixels(torch.from_numpy(boxes[rows]).to(DEVICE))
         if outside is None and random.random() < 0.5:
             real, inside = real.flip(3), inside.flip(3)
         shift = (random.uniform(-1.5, 1.5), random.uniform(-1.5, 1.5))
@@ -104,10 +109,7 @@ def train_inverter(
             loss.backward()
             return {"loss": loss}
         losses["identity"] = 1 - (again * embeddings).sum(1).mean()
-        errors = [
-            (f - r).abs().float().mean() / r.abs().float().mean() for f, r in zip(fake_maps, real_maps, strict=True)
-        ]
-        losses["maps"] = torch.stack(errors).mean()
+        losses["maps"] = map_error(fake_maps, real_maps)
         if done >= realism_from:
             with low_precision():
                 losses["realism"] = F.softplus(-discriminator.requires_grad_(False)(shown, fake_maps[1])).mean()
@@ -126,8 +128,6 @@ def train_inverter(
         return torch.from_numpy(outside.embed(faces)).to(DEVICE) if outside else F.normalize(embedder(to_tensor(faces)))
 
     def validate() -> dict[str, float]:
-        originals = [embed(part) for part in np.array_split(held_out, 8) if len(part)]
-        scores = torch.cat([(embed(to_crops(inverter(part))) * part).sum(1) for part in originals])
-        return {"held_out_similarity": scores.mean().item()}
+        return held_out_similarity(inverter, embed, held_out)
 
     return run(step, Optimiser(both, muon=6e-3, adam=1.5e-3), budget, checkpoint=checkpoint, validate=validate)

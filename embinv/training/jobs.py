@@ -10,7 +10,7 @@ from torch import nn
 
 from embinv import registry
 from embinv.adapter import Adapter
-from embinv.errors import DataError, ModelError
+from embinv.errors import DataError, ModelError, SettingError
 from embinv.faces import Face, load_crops, person_numbers, sample
 from embinv.files import cache, fingerprint, sha256
 from embinv.fitting.calibrate import FEWEST_FACES, calibrate
@@ -19,11 +19,13 @@ from embinv.memo import remember_rows
 from embinv.progress import note
 from embinv.runtime import OnnxEmbedder
 from embinv.system import System
+from embinv.training.adversarial import train_adversarially
 from embinv.training.embedder import train_embedder
 from embinv.training.export import export_embedder, export_inverter, load_weights
 from embinv.training.inverter import Outside, train_inverter
 from embinv.training.lessons import Lessons
-from embinv.training.loop import Budget
+from embinv.training.live import LiveLessons
+from embinv.training.loop import DEVICE_NAME, Budget
 from embinv.training.networks import LENGTH, Embedder, Inverter
 from embinv.training.paper import PaperInverter
 
@@ -51,7 +53,7 @@ def _split(faces: Sequence[Face]) -> tuple[list[Face], np.ndarray, np.ndarray]:
 def _record(manifest: Manifest, network: str, start: System | None, run: dict[str, object]) -> None:
     """Add a run to those that led to these weights."""
     earlier = start.manifest.provenance.get(network, []) if start else []
-    manifest.provenance[network] = [*earlier, run]
+    manifest.provenance[network] = [*earlier, run | {"device": DEVICE_NAME}]
 
 
 def make_embedder(
@@ -63,6 +65,7 @@ def make_embedder(
     views: int,
     budget: Budget,
     start: System | None = None,
+    heavy: bool = False,
 ) -> System:
     """Train the embedder in `folder`, on from its own weights or those of `start`, and fit its prior and thresholds."""
     own = System(folder) if (folder / "system.json").exists() else None
@@ -76,18 +79,23 @@ def make_embedder(
     embedder = Embedder()
     if start:
         load_weights(embedder, start.file("embedder.onnx"))
-    data = fingerprint(sha256(teacher), views, [face.name for face in faces])
+    data = fingerprint(sha256(teacher), "live" if heavy else views, [face.name for face in faces])
     checkpoint = _checkpoint(data, margin, budget, start and start.manifest.embedder_checksum)
     training, crops, held_out = _split(faces)
     taught = cache() / "lessons" / data
-    lessons = Lessons(crops, teacher, views=views, folder=taught / "lessons")
-    checks = Lessons(held_out, teacher, views=1, folder=taught / "held-out")
+    lessons: Lessons | LiveLessons
+    checks: Lessons | LiveLessons
+    if heavy:
+        lessons, checks = LiveLessons(crops, teacher, budget), LiveLessons(held_out, teacher)
+    else:
+        lessons = Lessons(crops, teacher, views=views, folder=taught / "lessons")
+        checks = Lessons(held_out, teacher, views=1, folder=taught / "held-out")
     people = person_numbers(training)
     run = train_embedder(
         embedder, lessons, people, checks, margin=margin, budget=budget, checkpoint=checkpoint, trained=bool(start)
     )
-    recipe = {"teacher": teacher.name, "margin": margin, "faces": len(crops), "views": views, "rate": budget.rate}
-    _record(manifest, "embedder", start, recipe | run)
+    recipe = {"teacher": teacher.name, "margin": margin, "faces": len(crops), "rate": budget.rate}
+    _record(manifest, "embedder", start, recipe | ({"heavy": True} if heavy else {"views": views}) | run)
     some, crops = load_crops(sample(faces, _CALIBRATION_FACES))
     with writing(folder, manifest) as scratch:
         export_embedder(embedder, scratch / "embedder.onnx")
@@ -119,7 +127,14 @@ def _borrow(start: System, system: System, crops: np.ndarray, embeddings: np.nda
 
 
 def make_inverter(
-    system: System, faces: Sequence[Face], *, budget: Budget, start: System | None = None, paper: bool = False
+    system: System,
+    faces: Sequence[Face],
+    *,
+    budget: Budget,
+    start: System | None = None,
+    paper: bool = False,
+    heavy: bool = False,
+    teacher: Path | None = None,
 ) -> System:
     """Train a system's inverter, on from its own weights or those of `start`."""
     manifest = system.manifest
@@ -127,13 +142,21 @@ def make_inverter(
     if start is None and system.has("inverter.onnx"):
         start = system if manifest.provenance.get("inverter", [{}])[-1].get("network", "steered") == network else None
     borrowed = manifest.provenance.get("adapter")
+    if heavy and (paper or borrowed):
+        raise SettingError("--heavy trains embinv's own inverter for an embedder that embinv trained. Leave it out.")
+    if teacher and not heavy:
+        raise SettingError("Only the heavy recipe gives an inverter a teacher. Add --heavy, or leave out --teacher.")
+    if teacher:
+        OnnxEmbedder(teacher)  # It says what is wrong with a file that is no embedder.
     embedder = Embedder()
     load_weights(embedder, (registry.load(borrowed["into"]) if borrowed else system).file("embedder.onnx"))
     names = [face.name for face in faces]
-    checkpoint = _checkpoint(manifest.embedder_key, names, network, budget, start and start.manifest.checksums)
+    method = (network, "heavy", teacher and sha256(teacher)) if heavy else network
+    checkpoint = _checkpoint(manifest.embedder_key, names, method, budget, start and start.manifest.checksums)
     faces, crops = load_crops(faces, at_least=FEWEST_FACES)
     fitting = np.flatnonzero([not face.held_out for face in faces])
     held_out = crops[[face.held_out for face in faces]]
+    held_out = held_out[:: max(1, len(held_out) // (_VALIDATION_FACES if heavy else 100))]
     known = fitting if borrowed else fitting[:: max(1, len(fitting) // 5000)]
     embeddings = system.embed_data_set(crops)[known] if borrowed else system.embed_data_set(crops[known])
     outside = None
@@ -151,20 +174,35 @@ def make_inverter(
     else:
         inverter = Inverter(system.length)
         inverter.fit_input(torch.from_numpy(embeddings))
-    run = train_inverter(
-        inverter,
-        embedder,
-        crops,
-        fitting,
-        np.array([face.box for face in faces]),
-        held_out[:: max(1, len(held_out) // 100)],
-        budget=budget,
-        checkpoint=checkpoint,
-        outside=outside,
-        realism_from=0 if start else 0.3,
-    )
+    recipe: dict[str, object] = {"network": network, "faces": len(fitting), "rate": budget.rate}
+    if heavy:
+        recipe |= {"heavy": True, "teacher": teacher.name if teacher else ""}
+        run = train_adversarially(
+            inverter,
+            embedder,
+            [faces[row] for row in fitting],
+            crops[fitting],
+            held_out,
+            teacher=teacher,
+            budget=budget,
+            checkpoint=checkpoint,
+            realism_from=0 if start else 0.1,
+        )
+    else:
+        run = train_inverter(
+            inverter,
+            embedder,
+            crops,
+            fitting,
+            np.array([face.box for face in faces]),
+            held_out,
+            budget=budget,
+            checkpoint=checkpoint,
+            outside=outside,
+            realism_from=0 if start else 0.3,
+        )
     manifest = Manifest.read(system.folder)  # A probe may have been fitted in the meantime.
-    _record(manifest, "inverter", start, {"network": network, "faces": len(fitting), "rate": budget.rate} | run)
+    _record(manifest, "inverter", start, recipe | run)
     with writing(system.folder, manifest) as scratch:
         export_inverter(inverter, scratch / "inverter.onnx", length=system.length)
         for stale in ("adapter.npz", "results.json"):

@@ -7,15 +7,19 @@ The labels go to disk, where an interrupted run finds them again.
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnx
+import torch
 from scipy.special import expit
+from torch import Tensor
 
 from embinv.align import SIZE
 from embinv.errors import ModelError
 from embinv.files import write_text
 from embinv.progress import track
+from embinv.training.loop import DEVICE, to_tensor
 
 MAP_SIDES = (14, 7)
 MAP_CHANNELS = 96
@@ -25,7 +29,14 @@ _CHUNK = 256
 Teacher = Callable[[np.ndarray], list[np.ndarray]]
 
 
-def _last_maps(model: onnx.ModelProto) -> list[str]:
+class Lesson(NamedTuple):
+    faces: Tensor
+    embeddings: Tensor
+    maps: list[Tensor]
+    sources: Tensor  # each face's row among the crops, or -1 for a blend of two
+
+
+def last_maps(model: onnx.ModelProto) -> list[str]:
     """The names of the last residual sums at 14 and 7 px, of those that the teacher has."""
     values = onnx.shape_inference.infer_shapes(model).graph.value_info
     shapes = {value.name: [dim.dim_value for dim in value.type.tensor_type.shape.dim] for value in values}
@@ -42,7 +53,7 @@ def open_teacher(path: Path) -> Teacher:
     try:
         core = openvino.Core()
         model = core.read_model(path)
-        model.add_outputs(_last_maps(onnx.load(path)))
+        model.add_outputs(last_maps(onnx.load(path)))
         model.reshape([1, 3, SIZE, SIZE])
         queue = openvino.AsyncInferQueue(core.compile_model(model, "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"}))
     except RuntimeError as error:
@@ -69,6 +80,7 @@ class Lessons:
         embeddings, *maps = teach(crops[:: max(1, len(crops) // _CHUNK)])
         squeezers = [_squeezer(one) for one in maps]
         shapes = [embeddings.shape[1:], *((*one.shape[2:], min(MAP_CHANNELS, one.shape[1])) for one in maps)]
+        self.map_shapes = [(shape[0], shape[2]) for shape in shapes[1:]]  # side and channels
         done = folder / "rows.txt"
         start = int(done.read_text()) if done.exists() else 0
         folder.mkdir(parents=True, exist_ok=True)
@@ -83,6 +95,15 @@ class Lessons:
             for store, squeeze, one in zip(self.maps, squeezers, maps, strict=True):
                 store[rows] = squeeze(one)
             write_text(done, str(rows[-1] + 1))
+
+    def draw(self, random: np.random.Generator, batch: int) -> Lesson:
+        rows = random.integers(self.count, size=batch)
+        return Lesson(
+            _disturb(self.faces(rows), random),
+            torch.from_numpy(self.embeddings[rows]).to(DEVICE).float(),
+            [torch.from_numpy(maps[rows]).to(DEVICE).permute(0, 3, 1, 2) * MAP_STEP for maps in self.maps],
+            torch.from_numpy(np.where(rows < 2 * len(self.crops), rows % len(self.crops), -1)).to(DEVICE),
+        )
 
     def faces(self, rows: np.ndarray) -> np.ndarray:
         return np.stack([self._face(row) for row in rows.tolist()])
@@ -100,16 +121,29 @@ class Lessons:
         return (face + weight[:, None, None].astype(np.float32) * (other.astype(np.float32) - face)).astype(np.uint8)
 
 
-def _squeezer(maps: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """A function that keeps a feature map's main channels, channels last, as int8."""
+def _disturb(crops: np.ndarray, random: np.random.Generator) -> Tensor:
+    """Shift and recolour the student's copy a little, as another detector or camera would."""
+    padded = np.pad(crops, ((0, 0), (2, 2), (2, 2), (0, 0)), "edge")
+    corners = random.choice(5, (len(crops), 2), p=[0.05, 0.2, 0.5, 0.2, 0.05])
+    faces = to_tensor(np.stack([p[y : y + SIZE, x : x + SIZE] for p, (y, x) in zip(padded, corners, strict=True)]))
+    noise = torch.randn(len(crops), 5, 1, 1, device=DEVICE)
+    return faces.mul_(1 + 0.12 * noise[:, :1]).add_(0.08 * noise[:, 1:2] + 0.025 * noise[:, 2:])
+
+
+def main_channels(maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of a feature map's channels, and a basis that keeps the main ones at about unit size."""
     pixels = maps.transpose(0, 2, 3, 1).reshape(-1, maps.shape[1])
-    mean = pixels.mean(0)
     variances, vectors = np.linalg.eigh(np.cov(pixels.T))
     variances, vectors = variances[-MAP_CHANNELS:], vectors[:, -MAP_CHANNELS:]
-    basis = (vectors / np.sqrt(np.sqrt(variances * variances.mean()) + 1e-9) / MAP_STEP).astype(np.float32)
+    return pixels.mean(0), (vectors / np.sqrt(np.sqrt(variances * variances.mean()) + 1e-9)).astype(np.float32)
+
+
+def _squeezer(maps: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A function that keeps a feature map's main channels, channels last, as int8."""
+    mean, basis = main_channels(maps)
 
     def squeeze(new: np.ndarray) -> np.ndarray:
-        squeezed = np.einsum("nchw,cd->nhwd", new - mean[:, None, None], basis, optimize=True)
+        squeezed = np.einsum("nchw,cd->nhwd", new - mean[:, None, None], basis / MAP_STEP, optimize=True)
         return squeezed.round().clip(-127, 127).astype(np.int8)
 
     return squeeze

@@ -16,6 +16,7 @@ from embinv.progress import bar, note
 from embinv.training.muon import Muon
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+DEVICE_NAME = torch.cuda.get_device_name() if DEVICE.type == "cuda" else "CPU"
 _BFLOAT16 = torch.cuda.is_bf16_supported(False) if DEVICE.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
 _REPORT_SECONDS = 120
 _LONGEST_STEP = 10  # A longer one was compiling or suspended, which is not training time.
@@ -44,9 +45,13 @@ def on_device(module: M) -> M:
     return module.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def to_tensor(crops: np.ndarray) -> Tensor:
+def to_faces(crops: Tensor) -> Tensor:
     """uint8 (n, 112, 112, 3) to float (n, 3, 112, 112) in [-1, 1]."""
-    return torch.from_numpy(np.ascontiguousarray(crops)).to(DEVICE).permute(0, 3, 1, 2).float().div_(127.5).sub_(1)
+    return crops.permute(0, 3, 1, 2).float().div_(127.5).sub_(1)
+
+
+def to_tensor(crops: np.ndarray) -> Tensor:
+    return to_faces(torch.from_numpy(np.ascontiguousarray(crops)).to(DEVICE))
 
 
 def low_precision() -> torch.autocast:
@@ -57,15 +62,15 @@ def low_precision() -> torch.autocast:
 class Optimiser:
     """Muon for the inner convolutions, and AdamW for everything else."""
 
-    def __init__(self, module: nn.Module, *, muon: float, adam: float) -> None:
+    def __init__(self, module: nn.Module, *, muon: float, adam: float, momentum: float = 0.95) -> None:
         self.module = module
         self.kernels = [p for p in module.parameters() if p.ndim == 4 and min(p.shape[:2]) >= 32]
         rest = [p for p in module.parameters() if not any(p is kernel for kernel in self.kernels)]
         # Muon takes matrices only. These share their memory with the channels-last kernels.
         self.matrices = [p.data.permute(0, 2, 3, 1).view(len(p), -1) for p in self.kernels]
         self.parts = [
-            Muon(self.matrices, lr=muon, weight_decay=0.03),
-            torch.optim.AdamW(rest, lr=adam, betas=(0.9, 0.99), weight_decay=0.01, fused=True),
+            Muon(self.matrices, lr=muon, weight_decay=0.03, momentum=momentum),
+            torch.optim.AdamW(rest, lr=adam, betas=(min(momentum, 0.9), 0.99), weight_decay=0.01, fused=True),
         ]
 
     def step(self, factor: float) -> None:
@@ -94,7 +99,7 @@ def run(
             part.load_state_dict(saved)
         steps, seconds = state["steps"], state["seconds"]
         note(f"Resuming at step {steps}, after {seconds / 60:.1f} minutes.")
-    losses: dict[str, list[float]] = defaultdict(list)
+    losses: dict[str, list[Tensor]] = defaultdict(list)
 
     def save_and_validate() -> dict[str, float]:
         with atomic(checkpoint) as scratch:
@@ -104,20 +109,21 @@ def run(
         module.eval()
         with torch.no_grad():
             held_out = validate()
-        figures = {name: float(np.mean(values)) for name, values in losses.items()} | held_out
+        figures = {name: torch.stack(values).mean().item() for name, values in losses.items()} | held_out
         note(f"step {steps}, {seconds / 60:.1f} min: " + ", ".join(f"{k} {v:.4f}" for k, v in figures.items()))
         losses.clear()
         return held_out
 
     reported = seconds
     module.train()
+    torch.backends.cudnn.benchmark = True
     with bar("Training", 100, unit="%") as shown:
         while (done := max(seconds / 60 / budget.minutes, steps / (budget.steps or np.inf))) < 1:
             shown.update(int(100 * done) - shown.n)
             began = time.perf_counter()
             torch.manual_seed(budget.seed + steps)
             for name, loss in step(np.random.default_rng([budget.seed, steps]), done).items():
-                losses[name].append(loss.item())
+                losses[name].append(loss.detach())  # Reading its value here would stall a GPU.
             steps += 1
             optimiser.step(budget.rate * min(1, steps / min(40, budget.steps or 40)) * min(1, (1.01 - done) / 0.8))
             seconds += min(time.perf_counter() - began, _LONGEST_STEP)

@@ -26,6 +26,19 @@ def dssim(a: Tensor, b: Tensor) -> Tensor:
     return (1 - light * structure) / 2
 
 
+def picture_losses(whole: Tensor, real: Tensor, inside: Tensor, weights: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+    """The reconstruction within the original's smeared border, and how far its pixels and its structure are off."""
+    fake = real.lerp(whole, inside)
+    # The smeared border has about the right colours, so it gets a little weight and cannot run wild.
+    pixels = ((whole - real).abs() * weights * (0.1 + 0.9 * inside)).mean() / weights.mean()
+    return fake, {"pixels": pixels, "dssim": (dssim(fake, real) * weights[4:-1:4, 4:-1:4]).mean() / weights.mean()}
+
+
+def map_error(fake: list[Tensor], real: list[Tensor]) -> Tensor:
+    errors = [(f - r).abs().float().mean() / r.abs().float().mean() for f, r in zip(fake, real, strict=True)]
+    return torch.stack(errors).mean()
+
+
 def nudge(faces: Tensor, shift: tuple[float, float]) -> Tensor:
     """Move faces by up to two pixels. The fraction of a pixel blurs them, which spoils patterns that no eye sees."""
     padded = F.pad(faces, (2, 3, 2, 3), mode="replicate")

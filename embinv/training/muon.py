@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_MOMENTUM = 0.95
 _QUINTIC = (3.4445, -4.7750, 2.0315)  # Five rounds of it bring every singular value near 1.
 
 
@@ -20,13 +19,14 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     matrix = matrix / matrix.norm().clamp(min=1e-7)
     for _ in range(5):
         gram = matrix @ matrix.T
-        matrix = linear * matrix + (cubic * gram + quintic * gram @ gram) @ matrix
+        matrix = matrix.addmm(gram.addmm(gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
     return matrix
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[Tensor], *, lr: float, weight_decay: float) -> None:
+    def __init__(self, matrices: Iterable[Tensor], *, lr: float, weight_decay: float, momentum: float = 0.95) -> None:
         super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+        self.momentum = momentum
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -35,7 +35,7 @@ class Muon(torch.optim.Optimizer):
             if matrix.grad is None:
                 continue
             momentum = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
-            momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
-            update = _orthogonal(matrix.grad.lerp(momentum, _MOMENTUM))
+            momentum.lerp_(matrix.grad, 1 - self.momentum)
+            update = _orthogonal(matrix.grad.lerp(momentum, self.momentum))
             tallness = max(1, len(matrix) / matrix.shape[1]) ** 0.5
             matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=group["lr"] * tallness)
