@@ -1,4 +1,5 @@
 import json
+import sys
 import zlib
 
 import numpy as np
@@ -11,10 +12,12 @@ from embinv.training import export, loop
 from embinv.training.embedder import margin_loss
 from embinv.training.inverter import to_crops
 from embinv.training.iresnet import IResNet100, load_elasticface
+from embinv.training.lessons import Lessons
 from embinv.training.losses import dssim
 from embinv.training.muon import Muon
 from embinv.training.networks import Embedder, Inverter
 from embinv.training.paper import PaperInverter
+from embinv.training.winograd import convolve
 
 
 def test_onnx_equals_torch_both_ways(system, faces, embeddings, tmp_path):
@@ -31,6 +34,29 @@ def test_onnx_equals_torch_both_ways(system, faces, embeddings, tmp_path):
     for found in (system.invert(embeddings), OnnxInverter(tmp_path / "inverter.onnx")(embeddings)):
         assert np.abs(found - rebuilt).max() <= 1
     assert b"site-packages" not in (tmp_path / "embedder.onnx").read_bytes()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Winograd's method is used on Linux only")
+@pytest.mark.parametrize("shape", [(1, 16, 7, 7), (3, 5, 14, 21), (2, 40, 28, 7)])
+def test_winograd_gives_the_values_and_gradients_of_a_plain_convolution(shape):
+    torch.manual_seed(0)
+    maps, kernel = torch.randn(shape, requires_grad=True), torch.randn(11, shape[1], 3, 3, requires_grad=True)
+    threads = torch.get_num_threads()
+    outputs = convolve(maps, kernel), torch.nn.functional.conv2d(maps, kernel, padding=1)
+    slope = torch.randn_like(outputs[1])
+    ours, theirs = ([output, *torch.autograd.grad(output, (maps, kernel), slope)] for output in outputs)
+    for found, wanted in zip(ours, theirs, strict=True):
+        assert (found - wanted).norm() < 2e-4 * wanted.norm()
+    assert torch.get_num_threads() == threads
+
+
+def test_another_seed_blends_other_faces(system, faces, tmp_path):
+    teacher, rows = system.file("embedder.onnx"), np.arange(3 * len(faces))
+    first, second = (Lessons(faces, teacher, views=3, folder=tmp_path / str(seed), seed=seed) for seed in (0, 1))
+    same = (first.faces(rows) == second.faces(rows)).all((1, 2, 3)).reshape(3, -1)
+    assert same[:2].all()
+    assert same[2].mean() < 0.5
+    assert (system.embed(second.faces(rows)) * second.embeddings).sum(1).min() > 0.99
 
 
 @pytest.mark.parametrize("shape", [(32, 288), (160, 48)])

@@ -82,13 +82,13 @@ def make_embedder(
     data = fingerprint(sha256(teacher), "live" if heavy else views, [face.name for face in faces])
     checkpoint = _checkpoint(data, margin, budget, start and start.manifest.embedder_checksum)
     training, crops, held_out = _split(faces)
-    taught = cache() / "lessons" / data
+    taught = cache() / "lessons" / (f"{data}-{budget.seed}" if budget.seed and views > 2 else data)
     lessons: Lessons | LiveLessons
     checks: Lessons | LiveLessons
     if heavy:
         lessons, checks = LiveLessons(crops, teacher, budget), LiveLessons(held_out, teacher)
     else:
-        lessons = Lessons(crops, teacher, views=views, folder=taught / "lessons")
+        lessons = Lessons(crops, teacher, views=views, folder=taught / "lessons", seed=budget.seed)
         checks = Lessons(held_out, teacher, views=1, folder=taught / "held-out")
     people = person_numbers(training)
     run = train_embedder(

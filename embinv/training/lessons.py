@@ -71,10 +71,10 @@ def open_teacher(path: Path) -> Teacher:
 
 
 class Lessons:
-    """Row i is view i // n of face i % n: as it is, then mirrored, then blended with other faces."""
+    """Row i is view i // n of face i % n: as it is, then mirrored, then blended with others that `seed` chooses."""
 
-    def __init__(self, crops: np.ndarray, teacher: Path, *, views: int, folder: Path) -> None:
-        self.crops = crops
+    def __init__(self, crops: np.ndarray, teacher: Path, *, views: int, folder: Path, seed: int = 0) -> None:
+        self.crops, self.seed = crops, seed
         self.count = views * len(crops)
         teach = open_teacher(teacher)
         embeddings, *maps = teach(crops[:: max(1, len(crops) // _CHUNK)])
@@ -114,7 +114,7 @@ class Lessons:
         if view < 2:
             return face[:, ::-1] if view else face
         # One person's eyes over another's mouth make a new identity, which only the teacher can label.
-        random = np.random.default_rng(row)
+        random = np.random.default_rng(row + (self.seed << 32))
         other = self.crops[random.integers(len(self.crops))][:, :: random.choice([1, -1])]
         floor = random.uniform(0, 0.25)
         weight = floor + (1 - 2 * floor) * expit((np.arange(SIZE) - random.uniform(56, 86)) / 4)

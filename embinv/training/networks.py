@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from embinv.training.winograd import Conv3x3
+
 LENGTH = 512
 
 
@@ -14,11 +16,15 @@ def _conv_norm(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) -
     return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False), nn.BatchNorm2d(outputs))
 
 
+def _square_norm(width: int) -> nn.Sequential:
+    return nn.Sequential(Conv3x3(width), nn.BatchNorm2d(width))
+
+
 class Residual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.first = _conv_norm(width, width)
-        self.second = _conv_norm(width, width)
+        self.first = _square_norm(width)
+        self.second = _square_norm(width)
         nn.init.constant_(self.second.get_parameter("1.weight"), 0.3)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -66,8 +72,8 @@ class Steered(nn.Module):
 
     def __init__(self, width: int, style: int) -> None:
         super().__init__()
-        self.first = _conv_norm(width, width)
-        self.second = _conv_norm(width, width)
+        self.first = _square_norm(width)
+        self.second = _square_norm(width)
         self.steer = nn.Linear(style, 2 * width)
         nn.init.zeros_(self.steer.weight)
         nn.init.constant_(self.second.get_parameter("1.weight"), 0.5)
