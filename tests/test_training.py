@@ -7,8 +7,9 @@ import pytest
 import torch
 
 import embinv
+from embinv.errors import SettingError
 from embinv.runtime import OnnxEmbedder, OnnxInverter
-from embinv.training import export, loop
+from embinv.training import export, jobs, loop
 from embinv.training.embedder import margin_loss
 from embinv.training.inverter import to_crops
 from embinv.training.iresnet import IResNet100, load_elasticface
@@ -81,6 +82,20 @@ def test_a_few_real_steps_make_a_system_that_has_learnt(people, cli, faces, tmp_
     assert run["steps"] == 25 and run["faces"] == 216 and run["held_out_cosine"] > 0.05
     assert own.invert(own.embed(faces)).std() > 5
     assert own.threshold(0.001) >= own.threshold(0.1) and own.probe and own.results is None
+
+
+def test_freezing_keeps_the_first_stage_and_trains_the_rest(system, people, cli, tmp_path):
+    run = ("--faces", people / "lfw", "--batch", 8, "--steps", 2, "--views", 1)
+    cli("train", "embedder", tmp_path / "own", *run, "--start", system.folder, "--freeze")
+    before, after = (export.read_weights(folder / "embedder.onnx") for folder in (system.folder, tmp_path / "own"))
+    kept = {name: torch.equal(before[name], after[name]) for name in before if name.startswith("stages.")}
+    assert {name.split(".")[1] for name, same in kept.items() if not same} == {"1", "2"}
+
+
+def test_a_new_embedder_has_nothing_to_freeze(system, tmp_path):
+    recipe = {"teacher": system.file("embedder.onnx"), "margin": "arcface", "views": 1, "budget": loop.Budget()}
+    with pytest.raises(SettingError, match="--start"):
+        jobs.make_embedder(tmp_path / "own", [], freeze=True, **recipe)
 
 
 def test_an_added_system_is_fine_tuned_with_no_gradient_through_it(system, people, cli, faces, embeddings):

@@ -69,6 +69,7 @@ def embedder(
     views: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 3,
     start: str | None = None,
     heavy: bool = False,
+    freeze: bool = False,
     run: Run = Run(),
 ) -> None:
     """Train an embedder, and fit its prior and thresholds.
@@ -83,6 +84,7 @@ def embedder(
         views: Versions of each face that the teacher labels: plain, mirrored, and then blends of two faces.
         start: Begin from this system's weights.
         heavy: The recipe for a GPU. The teacher labels new views for every batch, and --views is not used.
+        freeze: When training on, leave the first stage as it is, which makes a step faster on a CPU.
     """
     require_torch()
     from embinv.training import jobs
@@ -98,6 +100,7 @@ def embedder(
         budget=run.over(Budget(batch=512 if heavy else 64, rate=0.5 if trained else 1.0)),
         start=registry.load(start) if start else None,
         heavy=heavy,
+        freeze=freeze,
     )
     print(f"Wrote {folder}. Its inverter, probe and results must be made again for these weights.")
 

@@ -51,6 +51,13 @@ class _Student(nn.Module):
         np.add.at(sums, people[people >= 0], lessons.embeddings[: len(people)][people >= 0].astype(np.float32))
         self.register_buffer("centres", F.normalize(torch.from_numpy(sums)))
 
+    def train(self, mode: bool = True) -> "_Student":
+        """A frozen stage keeps its batch statistics too."""
+        super().train(mode)
+        for stage in self.embedder.stages:
+            stage.train(mode and next(stage.parameters()).requires_grad)
+        return self
+
     @torch.no_grad()
     def aim(self, lessons: Lessons | LiveLessons) -> None:
         """Solve for the layers that face the teacher, so that a new teacher's first steps do not undo the rest."""
@@ -86,8 +93,10 @@ def train_embedder(
     budget: Budget,
     checkpoint: Path,
     trained: bool = False,
+    freeze: bool = False,
 ) -> dict[str, float]:
     """Train `embedder` in place, and return the run's length and its cosine to the teacher on held-out faces."""
+    embedder.stages[0].requires_grad_(not freeze)
     student = on_device(_Student(embedder, lessons, people))
     if trained and not checkpoint.exists():
         student.aim(lessons)

@@ -66,6 +66,7 @@ def make_embedder(
     budget: Budget,
     start: System | None = None,
     heavy: bool = False,
+    freeze: bool = False,
 ) -> System:
     """Train the embedder in `folder`, on from its own weights or those of `start`, and fit its prior and thresholds."""
     own = System(folder) if (folder / "system.json").exists() else None
@@ -73,6 +74,8 @@ def make_embedder(
     manifest = own.manifest.model_copy(deep=True) if own else Manifest(title=folder.resolve().name)
     if manifest.embedder:
         raise ModelError(f"{folder.name} has an outside embedder, which embinv does not train. Name a new folder.")
+    if freeze and not start:
+        raise SettingError("--freeze keeps trained layers, and a new embedder has none. Add --start, or leave it out.")
     if OnnxEmbedder(teacher).length != LENGTH:
         raise ModelError(f"The teacher's embeddings must have length {LENGTH}. Give another model to --teacher.")
     torch.manual_seed(budget.seed)
@@ -80,7 +83,8 @@ def make_embedder(
     if start:
         load_weights(embedder, start.file("embedder.onnx"))
     data = fingerprint(sha256(teacher), "live" if heavy else views, [face.name for face in faces])
-    checkpoint = _checkpoint(data, margin, budget, start and start.manifest.embedder_checksum)
+    method = (margin, "freeze") if freeze else margin
+    checkpoint = _checkpoint(data, method, budget, start and start.manifest.embedder_checksum)
     training, crops, held_out = _split(faces)
     taught = cache() / "lessons" / (f"{data}-{budget.seed}" if budget.seed and views > 2 else data)
     lessons: Lessons | LiveLessons
@@ -92,9 +96,17 @@ def make_embedder(
         checks = Lessons(held_out, teacher, views=1, folder=taught / "held-out")
     people = person_numbers(training)
     run = train_embedder(
-        embedder, lessons, people, checks, margin=margin, budget=budget, checkpoint=checkpoint, trained=bool(start)
+        embedder,
+        lessons,
+        people,
+        checks,
+        margin=margin,
+        budget=budget,
+        checkpoint=checkpoint,
+        trained=bool(start),
+        freeze=freeze,
     )
-    recipe = {"teacher": teacher.name, "margin": margin, "faces": len(crops), "rate": budget.rate}
+    recipe = {"teacher": teacher.name, "margin": margin, "faces": len(crops), "rate": budget.rate, "freeze": freeze}
     _record(manifest, "embedder", start, recipe | ({"heavy": True} if heavy else {"views": views}) | run)
     some, crops = load_crops(sample(faces, _CALIBRATION_FACES))
     with writing(folder, manifest) as scratch:
