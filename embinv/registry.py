@@ -36,6 +36,12 @@ def load(system: str | os.PathLike[str] = DEFAULT) -> System:
     return System(folder)
 
 
+def reference(system: System) -> str:
+    """What `load` finds this system by from any working folder: its name if it is listed, or else its path."""
+    listed = systems().get(system.name)
+    return system.name if listed and listed.resolve() == system.folder else str(system.folder)
+
+
 def new_folder(name: str) -> Path:
     """Where a new system of this name goes."""
     if not _NAME.fullmatch(name) or name.endswith("."):

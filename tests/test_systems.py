@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import embinv
-from embinv.registry import bundled_systems
+from embinv.registry import bundled_systems, reference
 
 
 @pytest.fixture
@@ -97,3 +97,9 @@ def test_an_unreadable_manifest_names_its_cause(text, cause, copy):
     (copy / "system.json").write_text(text)
     with pytest.raises(embinv.ModelError, match=cause):
         embinv.load(copy)
+
+
+def test_a_folder_that_shares_a_bundled_name_is_referred_to_by_its_path(system, tmp_path):
+    copy = embinv.load(shutil.copytree(system.folder, tmp_path / system.name))
+    assert reference(system) == "arcface-mini"
+    assert reference(copy) == str(copy.folder)

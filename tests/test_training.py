@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 import zlib
 
@@ -98,9 +99,10 @@ def test_a_new_embedder_has_nothing_to_freeze(system, tmp_path):
         jobs.make_embedder(tmp_path / "own", [], freeze=True, **recipe)
 
 
-def test_an_added_system_is_fine_tuned_with_no_gradient_through_it(system, people, cli, faces, embeddings):
-    data = ("--faces", people / "lfw")
-    cli("add", system.file("embedder.onnx"), *data, "--mean", 127.5, "--std", 127.5, "--channels", "rgb")
+def test_an_added_system_is_fine_tuned_with_no_gradient_through_it(system, people, cli, embeddings, tmp_path):
+    data, scaling = ("--faces", people / "lfw"), ("--mean", 127.5, "--std", 127.5, "--channels", "rgb")
+    unlisted = shutil.copytree(system.folder, tmp_path / "elsewhere" / "lender")
+    cli("add", system.file("embedder.onnx"), *data, *scaling, "--inverter", unlisted)
     before = embinv.load("embedder").invert(embeddings).astype(int)
     cli("train", "inverter", "embedder", *data, "--steps", 2, "--batch", 8, "--rate", 0.01)
     tuned = embinv.load("embedder")

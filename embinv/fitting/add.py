@@ -19,6 +19,7 @@ from embinv.manifest import Manifest, Outside, writing
 from embinv.memo import remember_rows
 from embinv.pemiu import block_sizes
 from embinv.progress import note
+from embinv.registry import reference
 from embinv.runtime import OnnxEmbedder, Scaling
 from embinv.system import System
 
@@ -79,7 +80,7 @@ def add(
         scaling=embedder.scaling,
         embedder=model.reference,
         fitted_on_lfw_folds=list(lfw_folds),
-        provenance={"adapter": {"into": base.name, "faces": len(faces), "separation": round(separation, 2)}},
+        provenance={"adapter": {"into": reference(base), "faces": len(faces), "separation": round(separation, 2)}},
     )
     embeddings = remember_rows("embeddings", manifest.embedder_key, embedder, crops)
     fitting = np.array([not face.held_out for face in faces])
