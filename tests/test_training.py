@@ -74,13 +74,13 @@ def test_muon_steps_as_the_one_in_torch_does(shape):
 
 
 def test_a_few_real_steps_make_a_system_that_has_learnt(people, cli, faces, tmp_path):
-    folder, data = tmp_path / "own", ("--faces", people / "lfw", "--batch", 8)
-    cli("train", "embedder", folder, *data, "--steps", 25, "--margin", "elasticface")
+    folder, data = tmp_path / "own", ("--faces", people / "lfw", "--batch", 16)
+    cli("train", "embedder", folder, *data, "--steps", 70, "--margin", "elasticface")
     cli("train", "inverter", folder, *data, "--steps", 8)
     cli("train", "probe", folder, "--faces", people / "lfw", "--labels", people / "labels.csv")
     own = embinv.load(folder)
     [run] = own.manifest.provenance["embedder"]
-    assert run["steps"] == 25 and run["faces"] == 216 and run["held_out_cosine"] > 0.05
+    assert run["steps"] == 70 and run["faces"] == 216 and run["held_out_cosine"] > 0.1
     assert own.invert(own.embed(faces)).std() > 5
     assert own.threshold(0.001) >= own.threshold(0.1) and own.probe and own.results is None
 
