@@ -9,6 +9,7 @@ import torch
 
 import embinv
 from embinv.errors import SettingError
+from embinv.faces import catalogue, load_crops
 from embinv.runtime import OnnxEmbedder, OnnxInverter
 from embinv.training import export, jobs, loop
 from embinv.training.embedder import margin_loss
@@ -76,12 +77,13 @@ def test_muon_steps_as_the_one_in_torch_does(shape):
 def test_a_few_real_steps_make_a_system_that_has_learnt(people, cli, faces, tmp_path):
     folder, data = tmp_path / "own", ("--faces", people / "lfw", "--batch", 16)
     cli("train", "embedder", folder, *data, "--steps", 70, "--margin", "elasticface")
-    cli("train", "inverter", folder, *data, "--steps", 8)
+    cli("train", "inverter", folder, *data, "--steps", 24)
     cli("train", "probe", folder, "--faces", people / "lfw", "--labels", people / "labels.csv")
     own = embinv.load(folder)
     [run] = own.manifest.provenance["embedder"]
     assert run["steps"] == 70 and run["faces"] == 216 and run["held_out_cosine"] > 0.1
-    assert own.invert(own.embed(faces)).std() > 5
+    rebuilt, grey = (np.abs(faces - guess).mean() for guess in (own.invert(own.embed(faces)) * 1.0, 127.5))
+    assert rebuilt < grey - 1
     assert own.threshold(0.001) >= own.threshold(0.1) and own.probe and own.results is None
 
 
@@ -93,10 +95,29 @@ def test_freezing_keeps_the_first_stage_and_trains_the_rest(system, people, cli,
     assert {name.split(".")[1] for name, same in kept.items() if not same} == {"1", "2"}
 
 
-def test_a_new_embedder_has_nothing_to_freeze(system, tmp_path):
+def test_an_anchor_leaves_the_labels_of_a_teacher_that_differs_only_by_a_rotation(system, faces, tmp_path):
+    lessons = Lessons(faces, system.file("embedder.onnx"), views=3, folder=tmp_path)
+    lessons.embeddings = rotated = np.roll(lessons.embeddings, 7, axis=1)
+    lessons.anchor(system.file("embedder.onnx"), 1)
+    assert lessons.embeddings == pytest.approx(rotated, abs=2e-3)
+
+
+def test_an_anchor_keeps_more_of_the_starting_scores(system, people, cli, tmp_path):
+    teacher = tmp_path / "teacher.onnx"
+    torch.manual_seed(0)
+    export.export_embedder(Embedder().eval(), teacher)
+    run = ("--faces", people / "lfw", "--batch", 8, "--steps", 1, "--views", 1, "--rate", 0.01, "--teacher", teacher)
+    cli("train", "embedder", tmp_path / "own", *run, "--start", system.folder, "--anchor", 10)
+    _, crops = load_crops(catalogue([people / "lfw"]))
+    before, after = (one.embed(crops[::4]) for one in (system, embinv.load(tmp_path / "own")))
+    assert np.abs(after @ after.T - before @ before.T).mean() < 0.1
+
+
+@pytest.mark.parametrize("option", [{"freeze": True}, {"anchor": 1}])
+def test_a_new_embedder_has_nothing_to_keep(system, tmp_path, option):
     recipe = {"teacher": system.file("embedder.onnx"), "margin": "arcface", "views": 1, "budget": loop.Budget()}
     with pytest.raises(SettingError, match="--start"):
-        jobs.make_embedder(tmp_path / "own", [], freeze=True, **recipe)
+        jobs.make_embedder(tmp_path / "own", [], **option, **recipe)
 
 
 def test_an_added_system_is_fine_tuned_with_no_gradient_through_it(system, people, cli, embeddings, tmp_path):

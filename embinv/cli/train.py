@@ -70,6 +70,7 @@ def embedder(
     start: str | None = None,
     heavy: bool = False,
     freeze: bool = False,
+    anchor: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=10))] = 0.0,
     run: Run = Run(),
 ) -> None:
     """Train an embedder, and fit its prior and thresholds.
@@ -85,6 +86,7 @@ def embedder(
         start: Begin from this system's weights.
         heavy: The recipe for a GPU. The teacher labels new views for every batch, and --views is not used.
         freeze: When training on, leave the first stage as it is, which makes a step faster on a CPU.
+        anchor: When changing teacher, how much the starting weights' embedding counts beside the teacher's: 1 for half.
     """
     require_torch()
     from embinv.training import jobs
@@ -101,6 +103,7 @@ def embedder(
         start=registry.load(start) if start else None,
         heavy=heavy,
         freeze=freeze,
+        anchor=anchor,
     )
     print(f"Wrote {folder}. Its inverter, probe and results must be made again for these weights.")
 

@@ -67,6 +67,7 @@ def make_embedder(
     start: System | None = None,
     heavy: bool = False,
     freeze: bool = False,
+    anchor: float = 0.0,
 ) -> System:
     """Train the embedder in `folder`, on from its own weights or those of `start`, and fit its prior and thresholds."""
     own = System(folder) if (folder / "system.json").exists() else None
@@ -76,6 +77,12 @@ def make_embedder(
         raise ModelError(f"{folder.name} has an outside embedder, which embinv does not train. Name a new folder.")
     if freeze and not start:
         raise SettingError("--freeze keeps trained layers, and a new embedder has none. Add --start, or leave it out.")
+    if anchor and not start:
+        raise SettingError("--anchor holds on to trained weights, and a new embedder has none. Add --start.")
+    if anchor and heavy:
+        raise SettingError(
+            "--anchor works on labels that are made once, and --heavy makes none. Leave one of them out."
+        )
     if OnnxEmbedder(teacher).length != LENGTH:
         raise ModelError(f"The teacher's embeddings must have length {LENGTH}. Give another model to --teacher.")
     torch.manual_seed(budget.seed)
@@ -83,7 +90,7 @@ def make_embedder(
     if start:
         load_weights(embedder, start.file("embedder.onnx"))
     data = fingerprint(sha256(teacher), "live" if heavy else views, [face.name for face in faces])
-    method = (margin, "freeze") if freeze else margin
+    method = (margin, freeze, anchor) if anchor else (margin, "freeze") if freeze else margin
     checkpoint = _checkpoint(data, method, budget, start and start.manifest.embedder_checksum)
     training, crops, held_out = _split(faces)
     taught = cache() / "lessons" / (f"{data}-{budget.seed}" if budget.seed and views > 2 else data)
@@ -94,6 +101,8 @@ def make_embedder(
     else:
         lessons = Lessons(crops, teacher, views=views, folder=taught / "lessons", seed=budget.seed)
         checks = Lessons(held_out, teacher, views=1, folder=taught / "held-out")
+        if anchor and start:
+            lessons.anchor(start.file("embedder.onnx"), anchor)
     people = person_numbers(training)
     run = train_embedder(
         embedder,
@@ -107,7 +116,8 @@ def make_embedder(
         freeze=freeze,
     )
     recipe = {"teacher": teacher.name, "margin": margin, "faces": len(crops), "rate": budget.rate, "freeze": freeze}
-    _record(manifest, "embedder", start, recipe | ({"heavy": True} if heavy else {"views": views}) | run)
+    recipe |= {"heavy": True} if heavy else {"views": views, "anchor": anchor}
+    _record(manifest, "embedder", start, recipe | run)
     some, crops = load_crops(sample(faces, _CALIBRATION_FACES))
     with writing(folder, manifest) as scratch:
         export_embedder(embedder, scratch / "embedder.onnx")

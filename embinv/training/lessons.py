@@ -12,7 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 import torch
+from scipy.linalg import orthogonal_procrustes
 from scipy.special import expit
+from sklearn.preprocessing import normalize
 from torch import Tensor
 
 from embinv.align import SIZE
@@ -95,6 +97,17 @@ class Lessons:
             for store, squeeze, one in zip(self.maps, squeezers, maps, strict=True):
                 store[rows] = squeeze(one)
             write_text(done, str(rows[-1] + 1))
+
+    def anchor(self, start: Path, weight: float) -> None:
+        """Add the embeddings of the student's starting weights to the teacher's, rotated to fit them best.
+
+        A student that only follows a new teacher forgets cues that the teacher has no need of, and a small network has.
+        """
+        embed = open_teacher(start)
+        parts = np.split(np.arange(self.count), range(_CHUNK, self.count, _CHUNK))
+        own = np.concatenate([normalize(embed(self.faces(rows))[0]) for rows in track(parts, "Anchoring")])
+        taught = self.embeddings.astype(np.float32)
+        self.embeddings = normalize(taught + weight * own @ orthogonal_procrustes(own, taught)[0])
 
     def draw(self, random: np.random.Generator, batch: int) -> Lesson:
         rows = random.integers(self.count, size=batch)
