@@ -131,6 +131,12 @@ def test_an_added_system_is_fine_tuned_with_no_gradient_through_it(system, peopl
     assert 0 < np.abs(tuned.invert(embeddings) - before).mean() < 15
 
 
+def test_damping_mutes_only_the_directions_that_embeddings_leave_unused():
+    inverter = Inverter(length=4)
+    inverter.damp_input(torch.tensor([[1.0, 0, 0, 0], [-1, 0, 0, 0], [0, 1, 0, 0], [0, -1, 0, 0]]))
+    assert inverter.basis.diagonal().tolist() == pytest.approx([80 / 83, 80 / 83, 0, 0], abs=1e-5)
+
+
 def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_REPORT_SECONDS", 0)
 

@@ -223,6 +223,9 @@ def make_inverter(
             outside=outside,
             realism_from=0 if start else 0.3,
         )
+    foreign = start and start.manifest.embedder_key != manifest.embedder_key
+    if foreign and not borrowed and isinstance(inverter, Inverter):
+        inverter.damp_input(torch.from_numpy(embeddings))
     manifest = Manifest.read(system.folder)  # A probe may have been fitted in the meantime.
     _record(manifest, "inverter", start, recipe | run)
     with writing(system.folder, manifest) as scratch:

@@ -123,6 +123,12 @@ class Inverter(nn.Module):
         self.basis.zero_()
         self.basis[:, : len(variances)] = vectors * variances / (variances + 0.25 / len(self.mean))
 
+    @torch.no_grad()
+    def damp_input(self, embeddings: Tensor) -> None:
+        """Mute the directions that real embeddings hardly use. A shuffled template fills them, and would smear."""
+        variances, vectors = torch.linalg.eigh(torch.cov(embeddings.T.to(self.basis)))
+        self.basis.copy_(vectors * variances / (variances + 0.1 / len(self.mean)) @ vectors.T @ self.basis)
+
     def forward(self, embeddings: Tensor) -> Tensor:
         code = F.normalize((embeddings - self.mean) @ self.basis) * self.directions**0.5
         style = self.direct(code) + self.mapping(code)
