@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.harness import jpeg, server
 from embinv import PEMIU
-from embinv.photo import MAX_BYTES
+from embinv.photo.read import MAX_BYTES
 
 CLASSES, VISITORS, ARRIVAL_SECONDS = 10, 40, 20
 SIZES = (32, 64, 16, 128, 64, 32)

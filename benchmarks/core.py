@@ -9,8 +9,8 @@ import psutil
 from PIL import Image
 
 import embinv
-from embinv.examples import load_examples
-from embinv.registry import bundled_systems
+from embinv.datasets.examples import load_examples
+from embinv.system.registry import bundled_systems
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ import psutil
 from PIL import Image
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from embinv.files import bundled
+from embinv._util.files import bundled
 
 ROOT = Path(__file__).resolve().parent.parent
 

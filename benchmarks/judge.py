@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 import embinv
+from embinv.datasets.lfw import Lfw
 from embinv.evaluation.bench import Bench, Plan
-from embinv.evaluation.lfw import Lfw
-from embinv.metrics import rate
-from embinv.runtime import OnnxEmbedder
+from embinv.evaluation.metrics import rate
+from embinv.system.runtime import OnnxEmbedder
 
 Judge = tuple[Callable[[np.ndarray], np.ndarray], float]  # an embedder, and the largest distance that it accepts
 

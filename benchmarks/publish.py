@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import embinv
+from embinv._util.files import write_text
+from embinv.datasets.examples import load_examples
 from embinv.evaluation.tables import Cell, Results, tables
-from embinv.examples import load_examples
 from embinv.figure import film_strip
-from embinv.files import write_text
-from embinv.registry import bundled_systems
-from embinv.web.exhibit import published_results
+from embinv.system.registry import bundled_systems
+from embinv.web.config import published_results
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", ROOT / "docs/results.md", ROOT / "docs/models.md"]

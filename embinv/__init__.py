@@ -1,32 +1,87 @@
 """See what a face template gives away."""
 
-from embinv.align import align, find_faces
-from embinv.attacks import ATTACKS, attack
-from embinv.attacks.guess import Guess
-from embinv.errors import DataError, EmbinvError, ModelError, NoFaceError, PhotoError, SettingError
-from embinv.pemiu import PEMIU
-from embinv.photo import read_photo
-from embinv.prior import Prior
-from embinv.registry import load, systems
-from embinv.system import System
+import importlib
+import importlib.util
+from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from embinv import _released
+from embinv.attacks import ATTACKS, attack
+from embinv.attacks.base import Attack, Knowledge
+from embinv.attacks.guess import Guess
+from embinv.attacks.prior import Prior
+from embinv.errors import DataError, EmbinvError, ModelError, NoFaceError, PhotoError, ProtectionError, SettingError
+from embinv.plugins import load_plugin
+from embinv.protections import protection
+from embinv.protections.base import Protection
+from embinv.protections.checks import check_protection
+from embinv.protections.pemiu import PEMIU
+
+if TYPE_CHECKING:
+    from embinv.evaluation.audit import audit
+    from embinv.photo.align import align
+    from embinv.photo.find import find_faces
+    from embinv.photo.read import read_photo
+    from embinv.system import System
+    from embinv.system.registry import load, systems
+
+    ATTACKERS: dict[str, type[Attack]]
+    PROTECTIONS: dict[str, type[Protection]]
+
+__version__ = "0.2.0"
 __all__ = [
+    "ATTACKERS",
     "ATTACKS",
     "PEMIU",
+    "PROTECTIONS",
+    "Attack",
     "DataError",
     "EmbinvError",
     "Guess",
+    "Knowledge",
     "ModelError",
     "NoFaceError",
     "PhotoError",
     "Prior",
+    "Protection",
+    "ProtectionError",
     "SettingError",
     "System",
     "align",
     "attack",
+    "audit",
+    "check_protection",
     "find_faces",
     "load",
+    "load_plugin",
+    "protection",
     "read_photo",
     "systems",
 ]
+
+# These need OpenCV, onnxruntime or pydantic, so they are imported on first use.
+_HEAVY = {
+    "System": "system",
+    "align": "photo.align",
+    "audit": "evaluation.audit",
+    "find_faces": "photo.find",
+    "load": "system.registry",
+    "read_photo": "photo.read",
+    "systems": "system.registry",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("ATTACKERS", "PROTECTIONS"):
+        return (Attack if name == "ATTACKERS" else Protection).known()
+    if name in _HEAVY:
+        return getattr(importlib.import_module(f"embinv.{_HEAVY[name]}"), name)
+    if name.isidentifier() and not name.startswith("_") and importlib.util.find_spec(f"embinv.{name}"):
+        return importlib.import_module(f"embinv.{name}")
+    raise AttributeError(f"module 'embinv' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+_released.install()

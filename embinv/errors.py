@@ -23,3 +23,7 @@ class ModelError(EmbinvError):
 
 class DataError(EmbinvError):
     """A set of faces, a pair list or a label file is unusable."""
+
+
+class ProtectionError(EmbinvError):
+    """A protection or a plugin raised an error, or returned something that is no template or score."""

@@ -3,17 +3,19 @@
 import base64
 import io
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from embinv.attacks import AttackName
-from embinv.pemiu import PEMIU
 from embinv.pipeline import invert_each
+from embinv.protections.pemiu import PEMIU
 from embinv.system import System
+from embinv.vectors import accepted
 
 _CELL, _GAP, _LINE = 168, 6, 30
 _COLUMNS = 9
+_ALARM, _SOFT = "#b42318", "#475467"
 
 
 def data_uri(picture: np.ndarray | Image.Image, kind: str = "png") -> str:
@@ -23,13 +25,47 @@ def data_uri(picture: np.ndarray | Image.Image, kind: str = "png") -> str:
     return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
+class Tile(NamedTuple):
+    picture: np.ndarray | None
+    above: str = ""
+    score: float | None = None
+
+
+def score_text(score: float, threshold: float) -> str:
+    """With two decimals, or as many as tell it from the threshold, and never as -0.00."""
+    digits = next((n for n in range(2, 6) if round(score, n) != round(threshold, n)), 6)
+    return f"{round(score, digits) + 0.0:.{digits}f}"
+
+
+def sheet(rows: Sequence[Sequence[Tile]], caption: str, threshold: float) -> Image.Image:
+    """Faces in a grid, each with a title above it, and its score and verdict below."""
+    step, height = _CELL + _GAP, _CELL + 2 * _LINE
+    page = Image.new("RGB", (max(max(map(len, rows)) * step + _GAP, 900), len(rows) * height + _LINE), "white")
+    draw, font = ImageDraw.Draw(page), ImageFont.load_default(15)
+    for top, tiles in zip(range(0, page.height, height), rows, strict=False):
+        for left, tile in zip(range(_GAP, page.width, step), tiles, strict=False):
+            title = tile.above
+            while draw.textlength(title, font) > _CELL:  # The end of a file's name says most.
+                title = "..." + title[4:]
+            draw.text((left + _CELL / 2, top + _LINE / 2 + 3), title, "black", font, anchor="mm")
+            if tile.picture is not None:
+                large = Image.fromarray(tile.picture).resize((_CELL, _CELL), Image.Resampling.LANCZOS)
+                page.paste(large, (left, top + _LINE))
+            if tile.score is not None:
+                verdict, colour = ("accepted", _ALARM) if accepted(tile.score, threshold) else ("rejected", _SOFT)
+                middle = (left + _CELL / 2, top + _CELL + 1.4 * _LINE)
+                draw.text(middle, f"{score_text(tile.score, threshold)} {verdict}", colour, font, anchor="mm")
+    draw.text((_GAP, page.height - _LINE / 2), caption, _SOFT, font, anchor="lm")
+    return page
+
+
 def film_strip(
     system: System,
     faces: Sequence[np.ndarray],
     *,
     block_size: int | None = None,
     seed: int = 1,
-    attack: AttackName = "direct",
+    attack: str = "direct",
     fmr: float = 0.001,
     threshold: float | None = None,
 ) -> Image.Image:
@@ -41,27 +77,10 @@ def film_strip(
     every = PEMIU(block_size, system.length).moves
     moves = [every[i] for i in np.unique(np.linspace(0, len(every) - 1, _COLUMNS).round().astype(int))]
     threshold = system.threshold(fmr) if threshold is None else threshold
-    width = max((len(moves) + 1) * (_CELL + _GAP) + _GAP, 900)
-    sheet = Image.new("RGB", (width, 2 * _LINE + len(faces) * (_CELL + _LINE)), "white")
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
-
-    def write(text: str, column: int, top: int, colour: str = "black") -> None:
-        draw.text((_GAP + column * (_CELL + _GAP) + _CELL / 2, top + _LINE / 2), text, colour, font, anchor="mm")
-
-    for column, title in enumerate(["original", *(f"P = {moved}" for moved in moves)]):
-        write(title, column, 0)
-    for row, face in enumerate(faces):
-        top = _LINE + row * (_CELL + _LINE)
-        embedding = system.embed(face[None])[0]
-        frames = list(invert_each(system, embedding, block_size=block_size, moves=moves, seed=seed, attack=attack))
-        for column, picture in enumerate([face, *(frame.face for frame in frames)]):
-            large = Image.fromarray(picture).resize((_CELL, _CELL), Image.Resampling.LANCZOS)
-            sheet.paste(large, (_GAP + column * (_CELL + _GAP), top))
-        for column, frame in enumerate(frames, 1):
-            verdict, colour = ("accepted", "#b42318") if frame.similarity > threshold else ("rejected", "#475467")
-            write(f"{frame.similarity:.2f} {verdict}", column, top + _CELL, colour)
-    caption = (
-        f"{system.name}, K = {block_size}, seed {seed}, attacker {attack}, threshold {threshold:.2f} at FMR {fmr:.1%}"
-    )
-    draw.text((_GAP, sheet.height - _LINE / 2), caption, "#475467", font, anchor="lm")
-    return sheet
+    rows = []
+    for face, embedding in zip(faces, system.embed(np.stack(faces)), strict=True):
+        frames = invert_each(system, embedding, block_size=block_size, moves=moves, seed=seed, attack=attack)
+        tiles = (Tile(frame.face, f"P = {moved}", frame.similarity) for moved, frame in zip(moves, frames, strict=True))
+        rows.append([Tile(face, "original"), *tiles])
+    settings = f"{system.name}, K = {block_size}, seed {seed}, attacker {attack}"
+    return sheet(rows, f"{settings}, threshold {threshold:.2f} at FMR {fmr:.1%}", threshold)

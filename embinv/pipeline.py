@@ -1,25 +1,111 @@
 """embedding -> template -> attacker's guess -> reconstruction -> score, for one face. The page and the CLI share it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
-from embinv import attacks
-from embinv.attacks import AttackName
+from embinv import attacks, ladder
+from embinv.attacks.base import Attack, Level
 from embinv.attacks.guess import BUDGET, Guess
+from embinv.attacks.leaked_pairs import USUAL_PAIRS
+from embinv.attacks.seed_search import cost_of_search
 from embinv.errors import SettingError
-from embinv.pemiu import PEMIU, cosine, moved_blocks
+from embinv.protections.checks import templates_of
+from embinv.protections.pemiu import PEMIU, moved_blocks
+from embinv.protections.seeds import check_seed
 from embinv.system import System
+from embinv.vectors import accepted, cosine, restored
+
+
+def _genders(system: System, original: np.ndarray, template: np.ndarray, again: np.ndarray) -> dict[str, float | None]:
+    """The probe can read a template only if that looks like an embedding."""
+    rows = {"original": original, "template": template, "reconstruction": again}
+    readable = [name for name, row in rows.items() if row.shape == original.shape and row.dtype.kind == "f"]
+    chances = system.gender([rows[name] for name in readable]).tolist() if system.gender_probe else []
+    return dict.fromkeys(rows) | dict(zip(readable, chances, strict=False))
+
+
+def _summary(result: "Reconstruction | Inversion", fmr: float) -> dict[str, Any]:
+    guess, threshold = result.guess, result.system.threshold(fmr)
+    summary = {
+        "system": result.system.name,
+        "seed": result.seed,
+        "attack": result.attack,
+        "fmr": fmr,
+        "similarity": result.similarity,
+        "threshold": threshold,
+        "accepted": accepted(result.similarity, threshold),
+        "confident": guess.confident is not None and bool(guess.confident[0]),
+        "gender": result.gender,
+    }
+    if guess.seconds is not None:
+        summary["search_seconds"] = float(guess.seconds[0])
+    if guess.seeds is not None and (rate := guess.seeds_a_second):
+        costs = {f"cost_{bits}_bit": cost_of_search(bits, rate) for bits in (32, 128)}
+        summary["seed_search"] = {"seed": int(guess.seeds[0]), "seeds_a_second": round(rate), **costs}
+    return summary
+
+
+@dataclass(frozen=True, eq=False)
+class Reconstruction:
+    """One face through any protection."""
+
+    system: System
+    spec: str
+    seed: int
+    attack: str
+    knows: Level
+    original: np.ndarray
+    template: np.ndarray
+    guess: Guess
+    face: np.ndarray
+    similarity: float
+    gender: dict[str, float | None]
+
+    def summary(self, fmr: float = 0.001) -> dict[str, Any]:
+        """What `embinv invert --protection ... --json` prints."""
+        protection = ladder.scheme(self.system, self.spec)
+        return _summary(self, fmr) | {
+            "protection": protection.name,
+            "settings": protection.settings,
+            "knows": self.knows,
+            "cosine": float(cosine(self.guess.embeddings[0], self.original)),
+            "restored": bool(restored(self.guess.embeddings[0], self.original)),
+        }
+
+
+def reconstruct(
+    system: System,
+    embedding: np.ndarray,
+    spec: str,
+    *,
+    attack: str,
+    seed: int,
+    pairs: int = USUAL_PAIRS,
+    budget: float = BUDGET,
+) -> Reconstruction:
+    """Protect one embedding, attack the template, and rebuild the face."""
+    protection = ladder.scheme(system, spec)
+    attacker = ladder.attacker(system, spec, attack, seed=check_seed(seed), pairs=pairs, budget=budget)
+    [template] = templates_of(protection, embedding[None], seed)
+    guess = attacker(template[None])
+    face = system.invert(guess.embeddings)[0]
+    again = system.embed(face[None])[0]
+    knows, gender = Attack.known()[attack]().knows_about(protection), _genders(system, embedding, template, again)
+    similarity = float(cosine(embedding, again))
+    return Reconstruction(system, spec, seed, attack, knows, embedding, template, guess, face, similarity, gender)
 
 
 @dataclass(frozen=True, eq=False)
 class Inversion:
+    """One face through the paper's experiment, in which P says how many of PE-MIU's blocks move."""
+
     system: System
     block_size: int
     seed: int
-    attack: AttackName
+    attack: str
     order: np.ndarray  # stored block i is original block order[i]
     arrangement: np.ndarray  # the same for what the attacker hands to the inverter
     guess: Guess
@@ -30,31 +116,13 @@ class Inversion:
 
     def summary(self, fmr: float = 0.001) -> dict[str, Any]:
         """What `embinv invert --json` prints."""
-        threshold = self.system.threshold(fmr)
-        summary = {
-            "system": self.system.name,
+        return _summary(self, fmr) | {
             "block_size": self.block_size,
             "moved": int(moved_blocks(self.order)),
-            "seed": self.seed,
-            "attack": self.attack,
-            "fmr": fmr,
-            "similarity": self.similarity,
-            "threshold": threshold,
-            "accepted": self.similarity > threshold,
             "permutation": self.order.tolist(),
             "arrangement": self.arrangement.tolist(),
-            "restored": not moved_blocks(self.arrangement),
-            "confident": bool(self.guess.confident[0]),
-            "gender": self.gender,
+            "restored": self.guess.orders is not None and not moved_blocks(self.arrangement),
         }
-        if self.guess.seconds is not None:
-            summary["search_seconds"] = float(self.guess.seconds[0])
-        if self.guess.seeds is not None and (rate := self.guess.seeds_a_second):
-            from embinv.attacks.seed_search import cost_of_search
-
-            costs = {f"cost_{bits}_bit": cost_of_search(bits, rate) for bits in (32, 128)}
-            summary["seed_search"] = {"seed": int(self.guess.seeds[0]), "seeds_a_second": round(rate), **costs}
-        return summary
 
 
 def parse_moved(text: str) -> int | None:
@@ -73,31 +141,32 @@ def invert_each(
     block_size: int,
     moves: Sequence[int | None],
     seed: int,
-    attack: AttackName = "direct",
+    attack: str = "direct",
     budget: float = BUDGET,
+    whiten: bool = False,
 ) -> Iterator[Inversion]:
     """Protect one embedding at each P of `moves`, attack the template, and rebuild the face."""
-    pemiu = PEMIU(block_size, system.length)
-    prior = system.prior if attack in ("seed-search", "unshuffle") else None
-    original, last = embedding[None], None
+    pemiu = PEMIU(block_size, system.length, whiten)
+    pemiu = cast(PEMIU, ladder.scheme(system, pemiu.spec)) if whiten else pemiu
+    blocks, last = pemiu.encode(embedding[None]), None
     for moved in moves:
         orders = pemiu.permutations(1, moved=moved, seed=seed)
-        template = pemiu.shuffle(original, orders)
+        template = pemiu.shuffle(blocks, orders)
         if last and attack == "unshuffle":  # Its answer does not depend on the stored order, so it searches once.
-            same = np.argsort(last.arrangement)[orders]
-            guess = Guess(last.guess.embeddings, same, last.guess.confident, last.guess.seconds)
+            guess = replace(last.guess, orders=np.argsort(last.arrangement)[orders])
+        elif Attack.named(attack, "attacker")().knows_about(pemiu) == "key":  # It is told P too.
+            guess = attacks.attack(attack, template, protection=pemiu, prior=system.prior, seed=seed, moved=moved)
+        elif attack == "direct":  # It needs no prior.
+            guess = attacks.attack(attack, template, protection=pemiu)
         else:
-            guess = attacks.attack(
-                attack, template, block_size=block_size, prior=prior, seed=seed, moved=moved, budget=budget
-            )
-        arrangement = orders[0, np.argsort(guess.orders[0])]
-        if last and np.array_equal(arrangement, last.arrangement):
+            guess = ladder.attacker(system, pemiu.spec, attack, seed=seed, budget=budget)(template)
+        arrangement = orders[0] if guess.orders is None else orders[0, np.argsort(guess.orders[0])]
+        if last and np.array_equal(guess.embeddings, last.guess.embeddings):
             face, again = last.face, last.embedding
         else:
             face = system.invert(guess.embeddings)[0]
             again = system.embed(face[None])[0]
-        female = system.gender([embedding, template[0], again]).tolist() if system.probe else [None] * 3
-        gender = dict(zip(("original", "template", "reconstruction"), female, strict=True))
+        gender = _genders(system, embedding, pemiu.decode(template)[0], again)
         similarity = float(cosine(embedding, again))
         last = Inversion(
             system, block_size, seed, attack, orders[0], arrangement, guess, face, again, similarity, gender
@@ -112,7 +181,7 @@ def invert_face(
     block_size: int,
     moved: int | None,
     seed: int,
-    attack: AttackName = "direct",
+    attack: str = "direct",
     budget: float = BUDGET,
 ) -> Inversion:
     embedding = system.embed(face[None])[0]

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import settings
 
 import embinv
-from embinv.examples import load_examples
-from embinv.files import bundled
+from embinv._util.files import bundled
+from embinv.datasets.examples import load_examples
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

@@ -1,49 +1,50 @@
-"""The attackers. Each turns templates into a `Guess`, and none is ever shown the original."""
+"""The attacks, one a file. Each turns templates into a `Guess`, and none is ever shown the original."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from embinv.attacks import direct, known_seed
+from embinv.attacks import direct, known_seed, seed_search, unshuffle
+from embinv.attacks.base import Attack, Knowledge
 from embinv.attacks.guess import BUDGET, Guess
 from embinv.errors import SettingError
-
-if TYPE_CHECKING:
-    from embinv.prior import Prior
+from embinv.gaussian import Gaussian
+from embinv.protections.base import Protection
+from embinv.protections.pemiu import PEMIU
+from embinv.vectors import as_embeddings, as_rows
 
 AttackName = Literal["direct", "known-seed", "seed-search", "unshuffle"]
-ATTACKS: dict[AttackName, str] = {
-    "direct": "Inverts the template as it is stored",
-    "known-seed": "Has the seed, and puts the blocks back",
-    "seed-search": "Tries 65,536 seeds against the prior",
-    "unshuffle": "Has no seed, and solves for the likeliest order",
+# Programs loop over these with a `block_size`, so it lists just the attackers that name an order of PE-MIU's blocks.
+ATTACKS = {
+    kind.name: kind.summary().rstrip(".")
+    for kind in (direct.Direct, known_seed.KnownSeed, seed_search.SeedSearch, unshuffle.Unshuffle)
 }
 
 
 def attack(
-    name: AttackName,
+    name: str,
     templates: ArrayLike,
     *,
-    block_size: int,
-    prior: "Prior | None" = None,
+    protection: Protection | None = None,
+    block_size: int | None = None,
+    prior: Gaussian | None = None,
+    pairs: tuple[ArrayLike, ArrayLike] | None = None,
     seed: int | None = None,
     moved: int | None = None,
     budget: float = BUDGET,
     repeatable: bool = False,
 ) -> Guess:
-    """Run an attacker by name. Each is handed only what it is meant to know."""
-    if name not in ATTACKS:
-        raise SettingError(f"There is no attacker {name!r}. Choose from {', '.join(ATTACKS)}.")
-    if name == "direct":
-        return direct.direct(templates, block_size=block_size)
-    if name == "known-seed":
-        if seed is None:
-            raise SettingError("The known-seed attacker needs the seed. Pass seed=.")
-        return known_seed.known_seed(templates, block_size=block_size, seed=seed, moved=moved)
-    if prior is None:
-        raise SettingError(f"The {name} attacker needs a prior. Pass prior=system.prior.")
-    from embinv.attacks import seed_search, unshuffle  # Importing numba takes a moment, so only a search does it.
+    """Run an attacker by name. It is handed only what it is said to know, whatever is passed here.
 
-    if name == "seed-search":
-        return seed_search.seed_search(templates, block_size=block_size, prior=prior)
-    return unshuffle.unshuffle(templates, block_size=block_size, prior=prior, budget=budget, repeatable=repeatable)
+    `block_size=32` is short for `protection=PEMIU(32)`. `pairs` are other people's embeddings and their templates.
+    """
+    kind, rows = Attack.named(name, "attacker"), as_rows(templates)
+    if protection is None and block_size is not None:
+        protection = PEMIU(block_size)
+    if not isinstance(protection, Protection):
+        raise SettingError('The attacker must be told the scheme. Pass protection=embinv.protection("...").')
+    leaked = (as_embeddings(pairs[0]), as_rows(pairs[1], rows.shape[1])) if pairs else None
+    # A shuffle keeps the length. Any other template says nothing of it.
+    lengths = ([leaked[0].shape[1]] if leaked else []) + ([prior.length] if prior else [])
+    length = rows.shape[1] if isinstance(protection, PEMIU) or not lengths else lengths[0]
+    return kind().ready(Knowledge(protection, length, prior, leaked, seed, moved, budget, repeatable))(rows)

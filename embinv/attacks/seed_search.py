@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from embinv.attacks import kernels
+from embinv._util.threads import parallel
+from embinv.attacks.base import Knowledge
+from embinv.attacks.blocks import BlockSearch
 from embinv.attacks.guess import Guess
-from embinv.attacks.puzzle import Puzzle, split
 from embinv.errors import SettingError
-from embinv.parallel import parallel
-from embinv.pemiu import PAGE_SEEDS, PEMIU, ROW_STRIDE, SEEDS
-from embinv.prior import Prior
+from embinv.gaussian import Gaussian
+from embinv.protections.pemiu import PEMIU
+from embinv.protections.seeds import PAGE_SEEDS, ROW_STRIDE, SEEDS
 
 _CHUNK = 2048
 _UNITS = (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
@@ -26,25 +27,27 @@ def cost_of_search(bits: int, seeds_a_second: float) -> str:
     return f"{seconds / size:.0f} {name}" if seconds / size < 1e6 else f"{seconds / size:.0e} {name}"
 
 
-def seed_search(templates: ArrayLike, *, block_size: int, prior: Prior, seeds: int = PAGE_SEEDS) -> Guess:
+def seed_search(templates: ArrayLike, *, block_size: int, prior: Gaussian, seeds: int = PAGE_SEEDS) -> Guess:
     """Try the seeds below `seeds` on each template, taking row i for row i of one call to `protect`.
 
     Many seeds give one order when N or P is small, so the seed found need not be the one used.
     """
+    from embinv.attacks import _kernels, _puzzle  # Importing numba takes a moment, so only a search does it.
+
     if not 0 < seeds <= SEEDS:
         raise SettingError(f"The number of seeds to try is from 1 to {SEEDS}, not {seeds}.")
-    blocks = split(templates, prior, block_size)
+    blocks = _puzzle.split(templates, prior, block_size)
     orders, table = np.zeros(blocks.shape[:2], np.int64), np.zeros((len(blocks), 4))
 
     def search(row: int) -> None:
-        puzzle = Puzzle(blocks[row], prior)
+        puzzle = _puzzle.Puzzle(blocks[row], prior)
         placed = np.arange(blocks.shape[1])
-        kernels.try_seeds(*puzzle.sharp, np.zeros(0, np.uint32), placed)  # Compiling is not part of the time.
+        _kernels.try_seeds(*puzzle.sharp, np.zeros(0, np.uint32), placed)  # Compiling is not part of the time.
         began = time.thread_time()
         least, seed, solved = math.inf, 0, False
         for first in range(0, seeds, _CHUNK):
             tried = np.arange(first, min(first + _CHUNK, seeds), dtype=np.int64)
-            cost, index = kernels.try_seeds(*puzzle.sharp, (tried + row * ROW_STRIDE).astype(np.uint32), placed)
+            cost, index = _kernels.try_seeds(*puzzle.sharp, (tried + row * ROW_STRIDE).astype(np.uint32), placed)
             if cost < least - 0.1:
                 least, seed, solved = cost, tried[index], puzzle.solved_by(placed)
                 orders[row] = np.argsort(placed)
@@ -63,3 +66,14 @@ def seed_search(templates: ArrayLike, *, block_size: int, prior: Prior, seeds: i
         seeds=found.astype(np.int64),
         seeds_a_second=float(counts.sum() / max(seconds.sum(), 1e-3)),
     )
+
+
+class SeedSearch(BlockSearch):
+    """Tries 65,536 seeds against the prior."""
+
+    name = "seed-search"
+    rank = 3
+    audited = False  # It shows that a seed was too short, whatever the scheme.
+
+    def search(self, templates: np.ndarray, block_size: int, prior: Gaussian, knowledge: Knowledge) -> Guess:
+        return seed_search(templates, block_size=block_size, prior=prior)

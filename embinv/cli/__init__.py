@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, Parameter
 
 import embinv
-from embinv.cli import evaluate, explore, systems, train
+from embinv.cli import audit, evaluate, explore, systems, train
 
 app = App(
     name="embinv",
@@ -15,7 +15,15 @@ app = App(
     version=embinv.__version__,
     default_parameter=Parameter(consume_multiple=True, negative=()),
 )
-for command in (explore.serve, explore.invert, evaluate.evaluate, systems.add, systems.remove):
+for command in (
+    explore.serve,
+    explore.invert,
+    audit.audit,
+    audit.embed,
+    evaluate.evaluate,
+    systems.add,
+    systems.remove,
+):
     app.command(command)
 app.command(systems.list_systems, name="list")
 app.command(train.app)
@@ -27,6 +35,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         command, bound, _ = app.parse_args(arguments, print_error=True, exit_on_error=True)
         command(*bound.args, **bound.kwargs)
     except embinv.EmbinvError as error:
+        sys.exit(f"embinv: {' '.join(str(error).splitlines())}")
+    except OSError as error:
         sys.exit(f"embinv: {error}")
     except KeyboardInterrupt:
         print(

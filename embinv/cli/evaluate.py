@@ -2,20 +2,24 @@
 
 import time
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from embinv import registry
+from cyclopts import Parameter
+
+from embinv._util.files import check_writable
+from embinv._util.progress import note
+from embinv.cli.options import chosen_protections
+from embinv.datasets.faces import catalogue
 from embinv.errors import SettingError
-from embinv.faces import catalogue
-from embinv.progress import note
+from embinv.system import registry
 
-Experiment = Literal["verification", "reversibility", "gender", "complexity", "attackers", "whitened"]
+Experiment = Literal["verification", "reversibility", "gender", "complexity", "attackers", "whitened", "protections"]
 
 
 def evaluate(
     system: str = registry.DEFAULT,
     *,
-    lfw: Path | None = None,
+    lfw: Annotated[Path | None, Parameter(alias="--photos")] = None,
     pairs: Path | None = None,
     labels: tuple[Path, ...] = (),
     faces: tuple[Path, ...] = (),
@@ -25,13 +29,15 @@ def evaluate(
     seed: int = 0,
     out: Path | None = None,
     save: bool = False,
+    protection: tuple[str, ...] = (),
+    plugin: tuple[Path, ...] = (),
 ) -> None:
-    """Run the paper's experiments on LFW, and write report.html, results.csv and results.json.
+    """Run the paper's experiments and audit every protection, and write report.html, results.csv and results.json.
 
     Args:
         system: A bundled name, an added name, or a folder.
-        lfw: A folder, .tgz or .zip of LFW. By default it is downloaded through scikit-learn.
-        pairs: The View 2 pair list. By default pairs.txt in or beside --lfw.
+        lfw: A folder, .tgz or .zip of LFW, or of any photos with a folder a person. By default LFW is downloaded.
+        pairs: The View 2 pair list. By default pairs.txt in or beside --lfw, or else pairs are drawn.
         labels: female_names.txt and male_names.txt, or CSV files with the columns image, gender and quality.
         faces: A training set whose labels have groups. Its held-out part gives the figures by group.
         sample: A quick run on this many pairs and faces.
@@ -39,21 +45,28 @@ def evaluate(
         shared_permutation: In Table III, one permutation for all faces, as the paper's authors did.
         seed: The same seed gives the same numbers.
         out: The folder for the report. By default evaluation/SYSTEM.
-        save: Also replace the system's thresholds and results. Only a full run may.
+        save: Also replace the system's thresholds and results. Only a full run may, or one of `--only protections`.
+        protection: Audit just these, as NAME or NAME:SETTING=VALUE,... By default all, at all their settings.
+        plugin: A Python file with protections or attacks of your own.
     """
+    from embinv.datasets.lfw import Lfw
     from embinv.evaluation import run
     from embinv.evaluation.bench import Plan
-    from embinv.evaluation.lfw import Lfw
     from embinv.evaluation.report import write_report
+    from embinv.evaluation.tables import fmrs, tables
 
     began = time.monotonic()
     opened, plan = registry.load(system), Plan(sample, seed, shared_permutation)
     out = out or Path("evaluation") / opened.name
-    if save and (sample or only):
+    schemes = chosen_protections(protection, plugin)
+    if save and (sample or set(only) - {"protections"}):
         raise SettingError("--save needs a full run. Leave out --sample and --only, or --save.")
     if out.is_file() or out.resolve() == opened.folder:
         raise SettingError(f"--out {out} is a file or the system's own folder. Name a folder for the report.")
-    results = run.evaluate(opened, Lfw(lfw, pairs, labels), plan, only=only, faces=catalogue(faces, labels))
+    for folder in (out, opened.folder.parent)[: 1 + save]:
+        check_writable(folder)
+    photos = Lfw(lfw, pairs, labels)
+    results = run.evaluate(opened, photos, plan, only=only, faces=catalogue(faces, labels), schemes=schemes)
     write_report(results, opened, out)
     if save:
         run.save(opened, results)
@@ -64,11 +77,13 @@ def evaluate(
                 f"{kind.replace('_', ' ').capitalize()}: {len(data[kind])}, such as {data[kind][0]}. See results.json."
             )
     print(f"{opened.name}: {data['mated_pairs'] + data['non_mated_pairs']} pairs, {data['pairs_left_out']} left out")
-    print(f"{'K':12} {'EER':>7} {'threshold':>10} {'FNMR':>7} {'RSR':>8}   at FMR 0.1%")
+    fmr, name = next(iter(fmrs(results).items()))
+    print(f"{'K':12} {'EER':>7} {'threshold':>10} {'FNMR':>7} {'RSR':>8}   at {name}")
     for condition, row in results["verification"].items():
-        rsr = (
-            f"{results['reversibility'][condition]['rsr']['0.001']['value']:.2%}" if "reversibility" in results else ""
-        )
-        eer, fnmr = row["eer"]["value"], row["fnmr"]["0.001"]["value"]
-        print(f"{condition:12} {eer:7.2%} {row['thresholds']['0.001']:10.3f} {fnmr:7.2%} {rsr:>8}")
+        rsr = f"{results['reversibility'][condition]['rsr'][fmr]['value']:.2%}" if "reversibility" in results else ""
+        eer, fnmr = row["eer"]["value"], row["fnmr"][fmr]["value"]
+        print(f"{condition:12} {eer:7.2%} {row['thresholds'][fmr]:10.3f} {fnmr:7.2%} {rsr:>8}")
+    for table in tables(results):
+        if table.name in ("protections", "attacks"):
+            print(f"\n{table.as_text()}")
     note(f"Wrote {out / 'report.html'} after {(time.monotonic() - began) / 60:.1f} minutes.")

@@ -6,13 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from embinv import registry
+from embinv._util.progress import note
 from embinv.cli.train import require_torch
+from embinv.datasets.faces import catalogue, sample
 from embinv.errors import EmbinvError, SettingError
-from embinv.faces import catalogue, sample
-from embinv.progress import note
-from embinv.runtime import Scaling
-from embinv.system import System
+from embinv.system import System, registry
+from embinv.system.runtime import Scaling
 
 _LFW_FOLDS = (0, 1, 2, 3, 4)
 
@@ -31,6 +30,7 @@ def add(
     std: tuple[float, ...] = (),
     channels: Literal["rgb", "bgr"] | None = None,
     finetune: float = 0,
+    output: str | None = None,
 ) -> None:
     """Turn a pretrained face embedder into a system.
 
@@ -47,8 +47,9 @@ def add(
         std: See --mean. Without both, the usual scalings are tried.
         channels: Without it, both orders are tried.
         finetune: Then train the inverter on for this many minutes. It needs the train extra.
+        output: For a model with several outputs, the name of the one that is the embedding.
     """
-    from embinv.evaluation.lfw import Lfw
+    from embinv.datasets.lfw import Lfw
     from embinv.fitting import add as adding
     from embinv.fitting.scaling import CANDIDATES
 
@@ -70,7 +71,7 @@ def add(
             export_elasticface(Path(model), exported)
             opened = replace(adding.open_model(str(exported)), licence="CC BY-NC-SA 4.0", scaling=Scaling(), copy=True)
         else:
-            opened = adding.open_model(model)
+            opened = adding.open_model(model, output)
         scalings = [opened.scaling] if opened.scaling else CANDIDATES
         given = ({"mean": mean, "std": std} if mean else {}) | ({"channels": channels} if channels else {})
         scalings = list(dict.fromkeys(replace(scaling, **given) for scaling in scalings))  # type: ignore[arg-type]
@@ -90,8 +91,7 @@ def list_systems() -> None:
         kind = "bundled" if name in registry.bundled_systems() else "added"
         try:
             system = System(folder)
-            if (outside := system.manifest.embedder) and not outside.repo:
-                outside.locate()
+            system.check()
             about = system.manifest.description + ("" if system.results else " No results yet.")
         except EmbinvError as error:
             about = str(error)

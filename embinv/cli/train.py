@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from cyclopts import App, Parameter, validators
 
-from embinv import registry
+from embinv.datasets.faces import catalogue, load_crops, sample
 from embinv.errors import EmbinvError, SettingError
-from embinv.faces import catalogue, load_crops, sample
-from embinv.manifest import writing
+from embinv.system import registry
+from embinv.system.manifest import writing
 
 if TYPE_CHECKING:
     from embinv.training.loop import Budget
@@ -162,9 +162,9 @@ def probe(
         lfw: Also fit on the gender-balanced set of this copy of LFW.
         pairs: LFW's pair list.
     """
-    from embinv.evaluation.lfw import Lfw, person
+    from embinv.datasets.lfw import Lfw, person
     from embinv.evaluation.quality import select
-    from embinv.fitting.probe import fit_probe
+    from embinv.fitting.gender_probe import fit_probe
 
     opened = registry.load(system)
     listed = [face for face in catalogue(faces, labels) if face.label.female is not None and not face.held_out]

@@ -4,55 +4,58 @@ from itertools import compress
 
 import numpy as np
 
-from embinv import attacks, metrics
-from embinv.attacks import AttackName
+from embinv import attacks
+from embinv._util.disk_cache import checksum, code_checksum, remember_rows
+from embinv._util.progress import track
+from embinv._util.threads import parallel
+from embinv.attacks.blocks import MOST_BLOCKS
 from embinv.attacks.guess import BUDGET
-from embinv.attacks.puzzle import MOST_BLOCKS
+from embinv.attacks.prior import Prior
 from embinv.attacks.seed_search import cost_of_search
+from embinv.datasets.lfw import person
+from embinv.evaluation import metrics
 from embinv.evaluation.bench import Bench, Pairs, Section
-from embinv.evaluation.lfw import person
 from embinv.evaluation.verification import eer, pair_scores
-from embinv.memo import checksum, remember_rows
-from embinv.parallel import parallel
-from embinv.pemiu import PAGE_SEEDS, PEMIU, cosine
-from embinv.prior import Prior
-from embinv.progress import track
+from embinv.gaussian import FEWEST_ROWS
+from embinv.protections.pemiu import PEMIU
+from embinv.protections.seeds import PAGE_SEEDS
+from embinv.vectors import cosine, restored
 
 _QUICK = 16  # With up to this many blocks, `unshuffle` ends long before its budget.
 
 
-def _search(name: AttackName, pemiu: PEMIU, templates: np.ndarray, prior: Prior) -> tuple[np.ndarray, ...]:
+def _search(name: str, pemiu: PEMIU, templates: np.ndarray, prior: Prior) -> tuple[np.ndarray, ...]:
     """The guessed embeddings, the verdicts, the seconds and the seeds a second. Each template is searched alone."""
 
     def one(template: np.ndarray) -> list[float]:
         guess = attacks.attack(name, template[None], block_size=pemiu.block_size, prior=prior, repeatable=True)
-        assert guess.seconds is not None
+        assert guess.seconds is not None and guess.confident is not None and guess.orders is not None
         return [guess.confident[0], guess.seconds[0], guess.seeds_a_second or 0, *guess.orders[0]]
 
     def warm(part: np.ndarray) -> np.ndarray:
         return np.array(parallel(one, list(part)))
 
     attacks.attack("unshuffle", templates[:1], block_size=pemiu.block_size, prior=prior, budget=1e-3)  # compiles it
-    key = (name, pemiu, checksum(prior.covariance))
+    key = (name, pemiu.spec, checksum(prior.covariance), checksum(prior.mean), code_checksum())
     table = remember_rows("searches", key, warm, templates, chunk=50)
     return pemiu.restore(templates, table[:, 3:].astype(int)), table[:, 0] > 0, table[:, 1], table[:, 2]
 
 
 def _outcome(bench: Bench, guessed: np.ndarray) -> Section:
     originals = bench.originals[: len(guessed)]
-    restored = (guessed == originals).all(1)
+    right = restored(guessed, originals)
     rebuilt = bench.rebuild(bench.originals)[: len(guessed)]
     unprotected = bench.rsr(cosine(rebuilt, originals))
-    rebuilt[~restored] = bench.rebuild(guessed[~restored])  # The same embedding would give the same face again.
+    rebuilt[~right] = bench.rebuild(guessed[~right])  # The same embedding would give the same face again.
     return {
-        "restored": metrics.rate(restored),
+        "restored": metrics.rate(right),
         "rsr": bench.rsr(cosine(rebuilt, originals)),
         "unprotected_rsr": unprotected,
         "probe": bench.probe_accuracy(rebuilt),
     }
 
 
-def _searched(bench: Bench, name: AttackName, size: str) -> Section:
+def _searched(bench: Bench, name: str, size: str) -> Section:
     pemiu, plan = bench.pemius[size], bench.plan
     originals = bench.originals[: plan.cell if name == "unshuffle" and pemiu.blocks <= _QUICK else plan.searches]
     if name == "unshuffle":
@@ -61,10 +64,10 @@ def _searched(bench: Bench, name: AttackName, size: str) -> Section:
         seeds = np.random.RandomState(plan.seed_for("seeds", size)).randint(PAGE_SEEDS, size=len(originals))
         templates = np.concatenate([pemiu.protect(e[None], seed=s) for e, s in zip(originals, seeds, strict=True)])
     guessed, confident, seconds, rates = _search(name, pemiu, templates, bench.system.prior)
-    restored = (guessed == originals).all(1)
+    right = restored(guessed, originals)
     cell = _outcome(bench, guessed) | {
-        "verdict_right": metrics.rate(confident == restored),
-        "restored_in_budget": metrics.rate(restored & (seconds <= BUDGET)),
+        "verdict_right": metrics.rate(confident == right),
+        "restored_in_budget": metrics.rate(right & (seconds <= BUDGET)),
         "mean_seconds": round(float(seconds.mean()), 5),
     }
     if name == "seed-search":
@@ -115,9 +118,12 @@ def whitened(bench: Bench) -> Section:
         name: {"eer": eer(scores, view2.mated), "learnt_from": "other LFW people" if learnt else "the system's prior"}
         for name, scores in pair_scores(bench, first, second).items()
     }
-    secret, prior = even.whiten(originals), Prior.fit(even.whiten(halves[1] if learnt else halves[0] + halves[1]))
+    known = halves[1] if learnt else halves[0] + halves[1]
+    if len(known) < FEWEST_ROWS:  # Nearly everybody is attacked, which leaves the attacker nobody to learn from.
+        return section
+    secret, prior = even.whiten(originals), Prior.fit(even.whiten(known))
     for size, pemiu in bench.pemius.items():
         if pemiu.blocks <= _QUICK:
             guessed = _search("unshuffle", pemiu, bench.deployed(size, secret), prior)[0]
-            section[size]["restored"] = metrics.rate((guessed == secret).all(1))
+            section[size]["restored"] = metrics.rate(restored(guessed, secret))
     return section

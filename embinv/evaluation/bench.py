@@ -1,20 +1,21 @@
 """What the experiments share: one system, LFW embedded by it, and the sizes of the samples."""
 
-import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from embinv import metrics
+from embinv._util.disk_cache import remember_rows
+from embinv.datasets.lfw import Lfw, Pair, person
 from embinv.errors import DataError, SettingError
-from embinv.evaluation.lfw import Lfw, Pair, person
+from embinv.evaluation import metrics
+from embinv.evaluation.metrics import REPORTED_FMRS, Rate
 from embinv.evaluation.quality import PAPER_SIZE, Selection, select
-from embinv.memo import remember_rows
-from embinv.metrics import REPORTED_FMRS, Rate
-from embinv.pemiu import PEMIU, check_seed, cosine
+from embinv.protections.pemiu import PEMIU
+from embinv.protections.seeds import check_seed, seed_for
 from embinv.system import System
+from embinv.vectors import accepted, cosine
 
 Section = dict[str, Any]
 SMALLEST_SAMPLE = 40
@@ -46,7 +47,7 @@ class Plan:
         return min(self.sample // 20, 200) if self.sample else 200
 
     def seed_for(self, *purpose: object) -> int:
-        return zlib.crc32(repr((self.seed, *purpose)).encode())
+        return seed_for(self.seed, *purpose)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +97,11 @@ class Bench:
         """The unprotected system's, which judge every reconstruction."""
         return metrics.thresholds(cosine(self.view2.first, self.view2.second)[~self.view2.mated])
 
+    @cached_property
+    def fmrs(self) -> list[str]:
+        """The FMRs that results hold. The reports show those that the pairs support."""
+        return [f"{fmr:g}" for fmr in sorted({*REPORTED_FMRS, *metrics.shown_fmrs(int((~self.view2.mated).sum()))})]
+
     def rebuild(self, templates: np.ndarray) -> np.ndarray:
         """The embeddings of the reconstructions, which are quantised to uint8 and not detected again."""
         system = self.system
@@ -108,12 +114,12 @@ class Bench:
         return self.pemius[block_size].protect(embeddings, seed=self.plan.seed_for(purpose, block_size))
 
     def rsr(self, similarities: np.ndarray) -> dict[str, Rate]:
-        return {f"{fmr:g}": metrics.rate(similarities > self.thresholds[f"{fmr:g}"]) for fmr in REPORTED_FMRS}
+        return {fmr: metrics.rate(accepted(similarities, self.thresholds[fmr])) for fmr in self.fmrs}
 
     def probe_accuracy(self, embeddings: np.ndarray) -> Rate | None:
         """On the first faces of the selection, each judged by the network that never saw that person."""
-        if self.system.probe is None or self.selection.female is None:
+        if self.system.gender_probe is None or self.selection.female is None:
             return None
         people = [person(name) for name in self.selection.names[: len(embeddings)]]
-        guesses = self.system.probe.female(embeddings, people) > 0.5
+        guesses = self.system.gender_probe.female(embeddings, people) > 0.5
         return metrics.rate(guesses == self.selection.female[: len(embeddings)])

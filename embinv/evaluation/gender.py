@@ -10,12 +10,12 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 
-from embinv import metrics
+from embinv._util.disk_cache import checksum, remember
+from embinv._util.progress import note, track
+from embinv.datasets.lfw import LABELS_HINT
+from embinv.evaluation import metrics
 from embinv.evaluation.bench import Bench, Section
-from embinv.evaluation.lfw import LABELS_HINT
 from embinv.evaluation.reversibility import templates_by_condition
-from embinv.memo import checksum, remember
-from embinv.progress import note, track
 
 KERNELS = ("poly", "rbf", "sigmoid")
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from embinv import metrics
+from embinv.datasets.faces import Face, load_crops, sample
 from embinv.errors import DataError
+from embinv.evaluation import metrics
 from embinv.evaluation.bench import Bench, Section
-from embinv.faces import Face, load_crops, sample
-from embinv.pemiu import cosine
+from embinv.vectors import cosine
 
 
 def held_out_with_groups(faces: Sequence[Face]) -> list[Face]:
@@ -24,7 +24,7 @@ def groups(bench: Bench, faces: Sequence[Face]) -> Section:
     similarities = cosine(bench.rebuild(embeddings), embeddings)
     female = np.array([face.label.female for face in faces])
     group = np.array([face.label.group for face in faces])
-    right = (bench.system.gender(embeddings) > 0.5) == female if bench.system.probe else None
+    right = (bench.system.gender(embeddings) > 0.5) == female if bench.system.gender_probe else None
     everyone = np.ones(len(faces), bool)
     return {
         name: {

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.spatial.distance import pdist
 from scipy.special import expit
 
+from embinv._util.disk_cache import remember_rows
+from embinv._util.threads import parallel
+from embinv.datasets.faces import hash_order
+from embinv.datasets.lfw import Lfw, person
 from embinv.errors import DataError
-from embinv.evaluation.lfw import Lfw, person
-from embinv.faces import lottery
-from embinv.memo import remember_rows
-from embinv.parallel import parallel
-from embinv.pemiu import cosine
 from embinv.system import System
+from embinv.vectors import cosine
 
 PAPER_SIZE = 2942
 _PASSES, _DROPOUT = 100, 0.5
@@ -66,13 +66,13 @@ def select(lfw: Lfw, system: System, *, sample: int | None = None, without: Coll
     groups = [[name for name in images if genders[name] is one] for one in ((True, False) if labelled else (None,))]
     size = (sample or PAPER_SIZE) // len(groups)
     if sample:  # Scoring every image would take most of a short run.
-        drawn = [set(lottery(map(person, group))[:size]) for group in groups]
+        drawn = [set(hash_order(map(person, group))[:size]) for group in groups]
         groups = [[name for name in group if person(name) in some] for group, some in zip(groups, drawn, strict=True)]
     quality, method = _qualities(lfw, system, [name for group in groups for name in group])
     best = {person(name): name for name in sorted(quality, key=quality.__getitem__)}
     ranked = sorted(best.values(), key=lambda name: -quality[name])
     usable = [lfw.crops([name for name in ranked if name in group][:size])[0] for group in map(set, groups)]
     size = min(map(len, usable))
-    names = [name for row in zip(*(lottery(group[:size]) for group in usable), strict=True) for name in row]
+    names = [name for row in zip(*(hash_order(group[:size]) for group in usable), strict=True) for name in row]
     female = np.array([genders[name] for name in names], bool) if labelled else None
     return Selection(names, lfw.crops(names)[1], female, method)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from embinv._util.progress import track
 from embinv.evaluation.bench import Bench, Section
-from embinv.pemiu import cosine
-from embinv.progress import track
-from embinv.system import UNPROTECTED
+from embinv.system.manifest import UNPROTECTED
+from embinv.vectors import cosine
 
 
 def templates_by_condition(bench: Bench) -> dict[str, np.ndarray]:

@@ -2,26 +2,30 @@
 
 import time
 from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 
 import numpy as np
 
 import embinv
-from embinv.align import SIZE
-from embinv.detect import detector_name
+from embinv._util.disk_cache import checksum
+from embinv._util.files import fingerprint
+from embinv._util.progress import note
+from embinv.datasets.faces import Face
+from embinv.datasets.lfw import Lfw
 from embinv.evaluation.attackers import attackers, whitened
 from embinv.evaluation.bench import Bench, Plan, Section
 from embinv.evaluation.gender import gender
 from embinv.evaluation.groups import groups, held_out_with_groups
-from embinv.evaluation.lfw import Lfw
+from embinv.evaluation.protections import protections
 from embinv.evaluation.report import write_json
 from embinv.evaluation.reversibility import complexity, reversibility
+from embinv.evaluation.tables import on_lfw
 from embinv.evaluation.verification import verification
-from embinv.faces import Face
-from embinv.files import fingerprint
-from embinv.manifest import Thresholds, writing
-from embinv.memo import checksum
-from embinv.progress import note
+from embinv.photo.detect import detector_name
+from embinv.photo.geometry import SIZE
+from embinv.protections.base import Protection
 from embinv.system import System
+from embinv.system.manifest import Thresholds, writing
 
 FORMAT = 1
 EXPERIMENTS: dict[str, Callable[[Bench], Section]] = {
@@ -31,6 +35,7 @@ EXPERIMENTS: dict[str, Callable[[Bench], Section]] = {
     "complexity": complexity,
     "attackers": attackers,
     "whitened": whitened,
+    "protections": protections,
 }
 
 
@@ -52,6 +57,7 @@ def _estimate(bench: Bench, chosen: Collection[str]) -> float:
         "complexity": sum(pemiu.blocks for pemiu in bench.pemius.values()) * plan.cell * rebuild,
         "attackers": plan.searches * 0.6,
         "whitened": plan.searches * 1.5,
+        "protections": 30 if plan.sample else 120 + 24_000 * rebuild,
     }
     return min(2 * pairs + plan.faces, len(bench.lfw.images)) * (0.03 + embed) + sum(seconds[name] for name in chosen)
 
@@ -61,6 +67,7 @@ def _data(bench: Bench) -> Section:
     used = sorted({name for pair in view2.pairs for name in (pair.first, pair.second)})
     selection = vars(bench).get("selection")  # only if an experiment needed it
     return {
+        "name": lfw.name,
         "checksum": fingerprint(lfw.pairs, [checksum(lfw.images[name]()) for name in used]),
         "mated_pairs": int(view2.mated.sum()),
         "non_mated_pairs": int((~view2.mated).sum()),
@@ -75,9 +82,18 @@ def _data(bench: Bench) -> Section:
 
 
 def evaluate(
-    system: System, lfw: Lfw, plan: Plan = Plan(), *, only: Collection[str] = (), faces: Sequence[Face] = ()
+    system: System,
+    lfw: Lfw,
+    plan: Plan = Plan(),
+    *,
+    only: Collection[str] = (),
+    faces: Sequence[Face] = (),
+    schemes: Sequence[Protection] = (),
 ) -> Section:
-    """Run the experiments, all by default. With `faces` that have groups, also the figures by group."""
+    """Run the experiments, all by default. With `faces` that have groups, also the figures by group.
+
+    `schemes` limits the experiment on protections to these.
+    """
     bench, manifest = Bench(system, lfw, plan), system.manifest
     held_out = held_out_with_groups(faces)
     chosen = [name for name in EXPERIMENTS if not only or name in only or name == "verification"]
@@ -88,7 +104,7 @@ def evaluate(
     sections: Section = {}
     for number, name in enumerate(chosen, 1):
         note(f"[{number}/{len(chosen)}] {name}")
-        sections[name] = EXPERIMENTS[name](bench)
+        sections[name] = protections(bench, schemes) if name == "protections" else EXPERIMENTS[name](bench)
     if held_out:
         sections["groups"] = groups(bench, held_out)
     return {
@@ -107,13 +123,26 @@ def evaluate(
     } | sections
 
 
+def _save_protections(folder: Path, results: Section) -> None:
+    """A file for each protection, so that measuring one leaves the others' figures alone."""
+    audit = results["protections"]
+    for name in dict.fromkeys(row["name"] for row in audit["protections"]):
+        own = audit | {"protections": [row for row in audit["protections"] if row["name"] == name], "skipped": []}
+        stored = {"format": FORMAT, "system": results["system"], "audit": own}
+        write_json(stored, folder / "protections" / name / "results.json")
+
+
 def save(system: System, results: Section) -> None:
-    """Replace a system's thresholds and results with those of a full run."""
-    manifest = system.manifest.model_copy()
-    manifest.thresholds = Thresholds(
-        source="LFW View 2" + (", the folds that it was not fitted on" if manifest.fitted_on_lfw_folds else ""),
-        non_mated_pairs=results["data"]["non_mated_pairs"],
-        values={condition: row["thresholds"] for condition, row in results["verification"].items()},
-    )
+    """Replace a system's results with those of a full run: the paper's with the thresholds, and each protection's."""
+    manifest, data = system.manifest.model_copy(), results["data"]
     with writing(system.folder, manifest) as folder:
-        write_json(results, folder / "results.json")
+        if "protections" in results:
+            _save_protections(folder, results)
+        if "protections" not in results or "reversibility" in results:
+            source = "LFW View 2" if on_lfw(results) else data["name"]
+            manifest.thresholds = Thresholds(
+                source=source + (", the folds that it was not fitted on" if manifest.fitted_on_lfw_folds else ""),
+                non_mated_pairs=data["non_mated_pairs"],
+                values={condition: row["thresholds"] for condition, row in results["verification"].items()},
+            )
+            write_json({name: part for name, part in results.items() if name != "protections"}, folder / "results.json")

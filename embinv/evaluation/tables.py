@@ -2,39 +2,19 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cache, reduce
 from typing import Any
 
-from embinv.evaluation.lfw import LABELS_HINT
-from embinv.evaluation.plots import LINES, condition_name
-from embinv.files import bundled
+from embinv._util.files import bundled
+from embinv.datasets.lfw import LABELS_HINT
+from embinv.evaluation.audit import tables as audit_tables
+from embinv.evaluation.cells import Cell, Table, fmr_name
+from embinv.evaluation.metrics import shown_fmrs
+from embinv.evaluation.plots import condition_name, in_order
 
 Results = dict[str, Any]
 FMRS = {"0.001": "FMR 0.1%", "0.01": "FMR 1%"}
-
-
-@dataclass(frozen=True)
-class Cell:
-    value: float | str | None = None
-    low: float | None = None
-    high: float | None = None
-    n: int | None = None
-    paper: list[float] | None = None  # ArcFace, ElasticFace
-    style: str = ".2%"
-
-
-@dataclass(frozen=True)
-class Table:
-    name: str
-    title: str
-    note: str
-    rows: dict[str, dict[str, Cell]]
-
-    @property
-    def columns(self) -> list[str]:
-        """Those that hold anything."""
-        return list({name: None for row in self.rows.values() for name, cell in row.items() if cell.value is not None})
 
 
 @cache
@@ -51,24 +31,42 @@ def _rate(rate: Results | None, *paper: str, style: str = ".2%") -> Cell:
 
 
 def _conditions(section: Results) -> list[tuple[str, Results]]:
-    return [(condition, section[condition]) for condition in LINES if condition in section]
+    return [(condition, section[condition]) for condition in in_order(section)]
+
+
+def fmrs(results: Results) -> dict[str, str]:
+    """The FMRs that the pairs support, with their names. A first release's results hold only the usual two."""
+    held = results["verification"]["unprotected"]["fnmr"]
+    shown = [f"{fmr:g}" for fmr in shown_fmrs(results["data"]["non_mated_pairs"])]
+    return {fmr: f"FMR {fmr_name(fmr)}" for fmr in shown if fmr in held}
+
+
+def _lowest(results: Results) -> list[tuple[str, str]]:
+    return list(fmrs(results).items())[:1]
+
+
+def on_lfw(results: Results) -> bool:
+    """Only then do the paper's figures belong beside ours."""
+    return results["data"].get("name", "LFW") == "LFW"
 
 
 def _table_1(results: Results) -> Iterator[Table]:
     rows = {}
     for k, row in _conditions(results["verification"]):
         cells = {"EER": _rate(row["eer"], "table_1", k, "eer")}
-        for fmr, name in FMRS.items():
+        for fmr, name in fmrs(results).items():
             cells[f"FNMR at {name}"] = _rate(row["fnmr"][fmr], "table_1", k, "fnmr", fmr)
             cells[f"RSR at {name}"] = _rate(_at(results, "reversibility", k, "rsr", fmr), "table_1", k, "rsr", fmr)
         rows[condition_name(k)] = cells
     pairs = results["data"]["non_mated_pairs"]
+    lowest = shown_fmrs(pairs)[0]
     note = (
         "Each template has its own uniform shuffle. RSR is the share of reconstructions that the unprotected system "
-        f"accepts against the same photo. The threshold at FMR 0.1% rests on {pairs // 1000} of {pairs:,} non-mated "
-        "pairs, and the intervals leave its own uncertainty out. Our figures differ from the paper's because the "
-        "embedder and the inverter are other networks: a weaker embedder errs more, and a closer inverter is "
-        "accepted more."
+        f"accepts against the same photo. The threshold at FMR {fmr_name(lowest)} rests on "
+        f"{int(pairs * lowest + 1e-9)} of {pairs:,} non-mated pairs, and the intervals leave its own uncertainty out."
+    ) + on_lfw(results) * (
+        " Our figures differ from the paper's because the embedder and the inverter are other networks: a weaker "
+        "embedder errs more, and a closer inverter is accepted more."
     )
     yield Table("table-1", "Table I: error rates and reversibility", note, rows)
 
@@ -98,7 +96,7 @@ def _table_2(results: Results) -> Iterator[Table]:
                 kernel: _rate(rate, "table_2", k if reading == "within" else "", kernel, style=".1%")
                 for kernel, rate in row[reading].items()
             }
-            for k, row in [("original", results["gender"]["original"]), *_conditions(results["gender"])]
+            for k, row in sorted(_conditions(results["gender"]), key=lambda item: item[0] != "original")
         }
         yield Table(f"table-2-{reading}", f"Table II: gender prediction, {title}", note, rows)
 
@@ -112,7 +110,9 @@ def _table_3(results: Results) -> Iterator[Table]:
     note = f"{protocol} An inverter that lands closer to the embedding keeps a high RSR up to a larger P."
     for k, cells in _conditions(results.get("complexity", {})):
         rows = {
-            f"P = {p}": {f"RSR at {name}": _rate(cell["rsr"][fmr], "table_3", k, p, fmr) for fmr, name in FMRS.items()}
+            f"P = {p}": {
+                f"RSR at {name}": _rate(cell["rsr"][fmr], "table_3", k, p, fmr) for fmr, name in fmrs(results).items()
+            }
             | {"Mean similarity": Cell(cell["similarity"], style=".3f")}
             | {f"Gender probe on the {what}": _rate(rate, style=".1%") for what, rate in cell["probe"].items()}
             for p, cell in cells.items()
@@ -124,7 +124,7 @@ def _linking(results: Results) -> Iterator[Table]:
     rows = {
         condition_name(k): {
             "N! orders, in bits": Cell(row["bits"], style=".1f"),
-            "Threshold at FMR 0.1%": Cell(row["thresholds"]["0.001"], style=".3f"),
+            **{f"Threshold at {name}": Cell(row["thresholds"][fmr], style=".3f") for fmr, name in _lowest(results)},
             "Non-mated score, same gender": _rate(row["same_gender"], style=".3f"),
             "Non-mated score, different gender": _rate(row["different_gender"], style=".3f"),
             "D_sys": Cell(row["d_sys"], style=".3f"),
@@ -137,7 +137,7 @@ def _linking(results: Results) -> Iterator[Table]:
     )
     yield Table("linking", "Orders, scores by gender, and linkability", note, rows)
     rows = {
-        condition_name(k): {f"RSR at {name}": _rate(row["other_photo"][fmr]) for fmr, name in FMRS.items()}
+        condition_name(k): {f"RSR at {name}": _rate(row["other_photo"][fmr]) for fmr, name in fmrs(results).items()}
         | {f"Gender probe on the {what}": _rate(rate, style=".1%") for what, rate in row["probe"].items()}
         for k, row in _conditions(results.get("reversibility", {}))
     }
@@ -161,8 +161,8 @@ def _attackers(results: Results) -> Iterator[Table]:
             condition_name(k): {
                 "Restored exactly": _rate(row["restored"]),
                 "Restored within 2 s": _rate(row.get("restored_in_budget") if name == "unshuffle" else None),
-                "RSR at FMR 0.1%": _rate(row["rsr"]["0.001"]),
-                "Unprotected RSR, same faces": _rate(row["unprotected_rsr"]["0.001"]),
+                **{f"RSR at {level}": _rate(row["rsr"][fmr]) for fmr, level in _lowest(results)},
+                **{f"Unprotected RSR at {at}": _rate(row["unprotected_rsr"][fmr]) for fmr, at in _lowest(results)},
                 "Its verdict is right": _rate(row.get("verdict_right")),
                 "Mean seconds": Cell(row.get("mean_seconds"), style=".4f"),
                 "Seeds a second": Cell(row.get("seeds_a_second"), style=",.0f"),
@@ -184,7 +184,7 @@ def _attackers(results: Results) -> Iterator[Table]:
     source = _at(results, "whitened", "unprotected", "learnt_from")
     note = (
         f"The defender whitens all directions, as learnt from {source}, "
-        "and rotates them before a uniform shuffle. The attacker fits a new prior on whitened embeddings of LFW people "
+        "and rotates them before a uniform shuffle. The attacker fits a new prior on whitened embeddings of people "
         "who are not attacked, and searches up to 16 blocks. "
         f"Whitening does nothing against linking or replay. {claim}"
     )
@@ -204,4 +204,9 @@ def _groups(results: Results) -> Iterator[Table]:
 
 
 def tables(results: Results) -> list[Table]:
-    return [table for part in (_table_1, _table_2, _table_3, _linking, _attackers, _groups) for table in part(results)]
+    parts = (_table_1, _table_2, _table_3, _linking, _attackers, _groups)
+    found = [table for part in parts for table in part(results)]
+    if not on_lfw(results):
+        for cells in (cells for table in found for cells in table.rows.values()):
+            cells.update({name: replace(cell, paper=None) for name, cell in cells.items()})
+    return found + (audit_tables.tables(results["protections"]) if results.get("protections") else [])

@@ -3,16 +3,18 @@
 import numpy as np
 from scipy.stats import sem
 
-from embinv import metrics
+from embinv.evaluation import metrics
 from embinv.evaluation.bench import Bench, Section
-from embinv.pemiu import cosine
-from embinv.system import UNPROTECTED
+from embinv.evaluation.scores import row_scores
+from embinv.system.manifest import UNPROTECTED
+from embinv.vectors import accepted, cosine
 
 
 def pair_scores(bench: Bench, first: np.ndarray, second: np.ndarray) -> dict[str, np.ndarray]:
     """Scores with no protection and for each K. The two sides are protected separately."""
+    seed = bench.plan.seed_for
     return {UNPROTECTED: cosine(first, second)} | {
-        size: pemiu.compare(bench.deployed(size, first, "reference"), bench.deployed(size, second, "probe"))
+        size: row_scores(pemiu, first, second, seeds=(seed("reference", size), seed("probe", size)))
         for size, pemiu in bench.pemius.items()
     }
 
@@ -41,7 +43,7 @@ def verification(bench: Bench) -> Section:
             "det": metrics.det_points(mated, non_mated),
             "eer": eer(scores, view2.mated),
             "thresholds": thresholds,
-            "fnmr": {f"{fmr:g}": metrics.rate(mated <= thresholds[f"{fmr:g}"]) for fmr in metrics.REPORTED_FMRS},
+            "fnmr": {fmr: metrics.rate(~accepted(mated, thresholds[fmr])) for fmr in bench.fmrs},
             "d_sys": round(metrics.unlinkability(mated, non_mated), 4),
             "same_gender": _mean(scores[same]),
             "different_gender": _mean(scores[different]),

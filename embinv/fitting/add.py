@@ -7,21 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from embinv.adapter import Adapter
+from embinv._util.disk_cache import remember_rows
+from embinv._util.files import sha256
+from embinv._util.progress import note
+from embinv.datasets.faces import Face, load_crops
 from embinv.errors import ModelError
-from embinv.faces import Face, load_crops
-from embinv.files import sha256
 from embinv.fitting.calibrate import FEWEST_FACES, calibrate
+from embinv.fitting.gender_probe import fit_probe
 from embinv.fitting.presets import PRESETS
-from embinv.fitting.probe import fit_probe
 from embinv.fitting.scaling import CANDIDATES, choose_scaling
-from embinv.manifest import Manifest, Outside, writing
-from embinv.memo import remember_rows
-from embinv.pemiu import block_sizes
-from embinv.progress import note
-from embinv.registry import reference
-from embinv.runtime import OnnxEmbedder, Scaling
+from embinv.protections.pemiu import block_sizes
 from embinv.system import System
+from embinv.system.adapter import Adapter
+from embinv.system.manifest import EmbedderFile, Manifest, external_data, writing
+from embinv.system.registry import reference
+from embinv.system.runtime import OnnxEmbedder, Scaling
 
 
 @dataclass(frozen=True)
@@ -30,26 +30,31 @@ class Model:
 
     path: Path
     embedder: OnnxEmbedder
-    reference: Outside
+    reference: EmbedderFile
     title: str
     licence: str = "that of its makers"
     scaling: Scaling | None = None  # if it is known
     copy: bool = False  # The file is a temporary export, so it goes into the system's folder.
 
 
-def open_model(model: str) -> Model:
+def open_model(model: str, output: str | None = None) -> Model:
     """A preset by its name, or an ONNX file."""
     if preset := PRESETS.get(model):
         note(f"{preset.title}, from huggingface.co/{preset.file.repo}. Licence: {preset.licence}.")
         path = preset.file.fetch()
-        reference = Outside(repo=preset.file.repo, file=preset.file.name, sha256=preset.file.sha256)
-        return Model(path, OnnxEmbedder(path), reference, preset.title, preset.licence, preset.scaling)
+        embedder = OnnxEmbedder(path, output=output)
+        file = EmbedderFile(
+            repo=preset.file.repo, file=preset.file.name, sha256=preset.file.sha256, output=embedder.output
+        )
+        return Model(path, embedder, file, preset.title, preset.licence, preset.scaling)
     path = Path(model).expanduser().absolute()
     if not path.is_file():
         raise ModelError(
             f"{model} is neither a file nor a preset. Give an .onnx or .pth file, or {', '.join(PRESETS)}."
         )
-    return Model(path, OnnxEmbedder(path), Outside(file=str(path), sha256=sha256(path)), path.stem)
+    embedder = OnnxEmbedder(path, output=output)
+    file = EmbedderFile(file=str(path), sha256=sha256(path), output=embedder.output, external_data=external_data(path))
+    return Model(path, embedder, file, path.stem)
 
 
 def add(
@@ -90,8 +95,8 @@ def add(
         female = np.array([faces[row].label.female for row in labelled])
         probe = fit_probe(embeddings[labelled], female, [faces[row].owner for row in labelled])
         manifest.probe = f"Fitted on {len(labelled):,} labelled faces."
-    elif base.probe:
-        probe = adapter.carry(base.probe)
+    elif base.gender_probe:
+        probe = adapter.carry(base.gender_probe)
         manifest.probe = f"Carried over from {base.name} through the adapter, since there were no gender labels."
     with writing(folder, manifest) as scratch:
         if model.copy:

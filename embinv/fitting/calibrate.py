@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from embinv import metrics
+from embinv.attacks.prior import Prior
+from embinv.datasets.faces import Face
 from embinv.errors import DataError
-from embinv.faces import Face
-from embinv.manifest import Manifest, Thresholds
-from embinv.pemiu import PEMIU, block_sizes, cosine
-from embinv.prior import Prior
-from embinv.system import UNPROTECTED
+from embinv.evaluation import metrics
+from embinv.evaluation.scores import row_scores
+from embinv.protections.pemiu import PEMIU, block_sizes
+from embinv.system.manifest import UNPROTECTED, Manifest, Thresholds
+from embinv.vectors import cosine
 
 FEWEST_FACES = 200
 _PAIRS = 20_000
@@ -25,7 +26,8 @@ def held_out_thresholds(faces: Sequence[Face], embeddings: np.ndarray) -> Thresh
     drawn = np.random.RandomState(0).permutation(len(first))[:_PAIRS]
     references, probes = embeddings[first[drawn]], embeddings[second[drawn]]
     scores = {UNPROTECTED: cosine(references, probes)} | {
-        str(size): PEMIU(size).compare(references, probes) for size in block_sizes(embeddings.shape[1])
+        str(size): row_scores(PEMIU(size), references, probes, seeds=(0, 1))
+        for size in block_sizes(embeddings.shape[1])
     }
     caveat = "" if all(face.person for face in faces) else "; images with no identity count as different people"
     return Thresholds(

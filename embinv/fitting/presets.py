@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from embinv.hub import HubFile
-from embinv.runtime import Scaling
+from embinv._util.hub import HubFile
+from embinv.system.runtime import Scaling
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from embinv.align import SIZE
+from embinv._util.progress import note
+from embinv.datasets.faces import Face, hash_order
 from embinv.errors import ModelError
-from embinv.faces import Face, lottery
-from embinv.metrics import separation
-from embinv.progress import note
-from embinv.runtime import OnnxEmbedder, Scaling
+from embinv.evaluation.metrics import separation
+from embinv.photo.geometry import SIZE
+from embinv.system.runtime import OnnxEmbedder, Scaling
 
 _RANGES = (
     ((127.5,), (127.5,)),
@@ -41,10 +41,10 @@ def _mated_pairs(faces: Sequence[Face], crops: np.ndarray, count: int) -> tuple[
     rows = defaultdict(list)
     for row, face in enumerate(faces):
         rows[face.owner].append(row)
-    twice = [rows[owner][:2] for owner in lottery(rows) if len(rows[owner]) > 1][:count]
+    twice = [rows[owner][:2] for owner in hash_order(rows) if len(rows[owner]) > 1][:count]
     if len(twice) >= 50:
         return crops[[a for a, _ in twice]], crops[[b for _, b in twice]]
-    first = crops[[rows[owner][0] for owner in lottery(rows)[:count]]]
+    first = crops[[rows[owner][0] for owner in hash_order(rows)[:count]]]
     random = np.random.RandomState(0)
     return first, np.stack([altered(face, random) for face in first])
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from embinv.faces import Face
+from embinv.datasets.faces import Face
 from embinv.training import targets, views
 from embinv.training.critic import Critic
 from embinv.training.inverter import held_out_similarity, real_pixels

@@ -8,8 +8,8 @@ from sklearn.linear_model import Ridge
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from embinv.training.lessons import Lessons
-from embinv.training.live import LiveLessons
+from embinv.training.distillation import LabelledViews
+from embinv.training.live import LiveViews
 from embinv.training.loop import DEVICE, Budget, Optimiser, low_precision, on_device, run, to_tensor
 from embinv.training.networks import Embedder
 
@@ -39,16 +39,16 @@ class _Student(nn.Module):
 
     centres: Tensor
 
-    def __init__(self, embedder: Embedder, lessons: Lessons | LiveLessons, people: np.ndarray) -> None:
+    def __init__(self, embedder: Embedder, labelled: LabelledViews | LiveViews, people: np.ndarray) -> None:
         super().__init__()
         self.embedder = embedder
-        self.levels = [{14: 1, 7: 2}[side] for side, _ in lessons.map_shapes]
+        self.levels = [{14: 1, 7: 2}[side] for side, _ in labelled.map_shapes]
         self.readers = nn.ModuleList(
             nn.Conv2d(embedder.widths[level], channels, 1)
-            for level, (_, channels) in zip(self.levels, lessons.map_shapes, strict=True)
+            for level, (_, channels) in zip(self.levels, labelled.map_shapes, strict=True)
         )
-        sums = np.zeros((max(people.max() + 1, 1), lessons.embeddings.shape[1]), np.float32)
-        np.add.at(sums, people[people >= 0], lessons.embeddings[: len(people)][people >= 0].astype(np.float32))
+        sums = np.zeros((max(people.max() + 1, 1), labelled.embeddings.shape[1]), np.float32)
+        np.add.at(sums, people[people >= 0], labelled.embeddings[: len(people)][people >= 0].astype(np.float32))
         self.register_buffer("centres", F.normalize(torch.from_numpy(sums)))
 
     def train(self, mode: bool = True) -> "_Student":
@@ -59,20 +59,20 @@ class _Student(nn.Module):
         return self
 
     @torch.no_grad()
-    def aim(self, lessons: Lessons | LiveLessons) -> None:
+    def aim(self, labelled: LabelledViews | LiveViews) -> None:
         """Solve for the layers that face the teacher, so that a new teacher's first steps do not undo the rest."""
         self.eval()
         random = np.random.default_rng(0)
         pooled: list[Tensor] = []
         taught = []
         with self.embedder.norm.register_forward_hook(lambda _module, _inputs, output: pooled.append(output)):
-            for _ in range(-(-min(lessons.count, 5000) // 128)):
-                lesson = lessons.draw(random, 128)
-                maps = self.embedder.maps(lesson.faces)
+            for _ in range(-(-min(labelled.count, 5000) // 128)):
+                drawn = labelled.draw(random, 128)
+                maps = self.embedder.maps(drawn.faces)
                 self.embedder.head(maps[-1])
-                taught.append(lesson.embeddings * lesson.embeddings.shape[1] ** 0.5)
+                taught.append(drawn.embeddings * drawn.embeddings.shape[1] ** 0.5)
         _solve(self.embedder.last, torch.cat(pooled), torch.cat(taught))
-        for level, reader, wanted in zip(self.levels, self.readers, lesson.maps, strict=True):
+        for level, reader, wanted in zip(self.levels, self.readers, drawn.maps, strict=True):
             _solve(reader, maps[level].permute(0, 2, 3, 1).flatten(0, 2), wanted.permute(0, 2, 3, 1))
 
     def forward(self, faces: Tensor, taught_maps: list[Tensor]) -> tuple[Tensor, Tensor]:
@@ -85,9 +85,9 @@ class _Student(nn.Module):
 
 def train_embedder(
     embedder: Embedder,
-    lessons: Lessons | LiveLessons,
+    labelled: LabelledViews | LiveViews,
     people: np.ndarray,
-    held_out: Lessons | LiveLessons,
+    held_out: LabelledViews | LiveViews,
     *,
     margin: str,
     budget: Budget,
@@ -97,15 +97,15 @@ def train_embedder(
 ) -> dict[str, float]:
     """Train `embedder` in place, and return the run's length and its cosine to the teacher on held-out faces."""
     embedder.stages[0].requires_grad_(not freeze)
-    student = on_device(_Student(embedder, lessons, people))
+    student = on_device(_Student(embedder, labelled, people))
     if trained and not checkpoint.exists():
-        student.aim(lessons)
+        student.aim(labelled)
     forward = budget.compiled(student)
     labels = torch.from_numpy(np.append(people, -1)).to(DEVICE)  # A blended face is nobody's.
-    fading = 3 if isinstance(lessons, LiveLessons) else 1  # With endless lessons, the maps help only at first.
+    fading = 3 if isinstance(labelled, LiveViews) else 1  # With endless labelled, the maps help only at first.
 
     def step(random: np.random.Generator, done: float) -> dict[str, Tensor]:
-        faces, taught, maps, sources = lessons.draw(random, budget.batch)
+        faces, taught, maps, sources = labelled.draw(random, budget.batch)
         who = labels[sources]
         with low_precision():
             embeddings, map_loss = forward(faces, maps)

@@ -11,8 +11,8 @@ from onnx import TensorProto, helper, numpy_helper
 from onnxscript.optimizer import remove_unused_nodes
 from torch import Tensor, nn
 
-from embinv.align import SIZE
 from embinv.errors import ModelError
+from embinv.photo.geometry import SIZE
 from embinv.training.networks import LENGTH, Embedder
 
 _HALVE_FROM = 4096  # Tensors of at least this size are stored as float16, which halves the file.

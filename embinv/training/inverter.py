@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from embinv.align import SIZE
+from embinv.photo.geometry import SIZE
 from embinv.training.loop import DEVICE, Budget, Optimiser, low_precision, on_device, run, to_tensor
 from embinv.training.losses import Discriminator, face_weights, map_error, nudge, picture_losses
 from embinv.training.networks import Embedder
@@ -20,7 +20,7 @@ OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 2.5}  # The bridge is a regression, whi
 
 
 @dataclass(frozen=True)
-class Outside:
+class BlackBox:
     """An embedder that can only be asked, with no gradient through it.
 
     It says how far a reconstruction is off. The bundled embedder, mapped into its space by `bridge`,
@@ -61,7 +61,7 @@ def train_inverter(
     *,
     budget: Budget,
     checkpoint: Path,
-    outside: Outside | None = None,
+    outside: BlackBox | None = None,
     realism_from: float = 0.3,
 ) -> dict[str, float]:
     """Train `inverter` in place on the rows `fitting`, and return the run's length and its held-out similarity.

@@ -6,8 +6,8 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from embinv.align import SIZE
 from embinv.errors import ModelError
+from embinv.photo.geometry import SIZE
 from embinv.training.export import trace
 
 _STAGES = ((64, 3), (128, 13), (256, 30), (512, 3))

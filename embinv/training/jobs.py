@@ -8,23 +8,22 @@ import numpy as np
 import torch
 from torch import nn
 
-from embinv import registry
-from embinv.adapter import Adapter
+from embinv._util.disk_cache import remember_rows
+from embinv._util.files import cache, fingerprint, sha256
+from embinv._util.progress import note
+from embinv.datasets.faces import Face, load_crops, person_numbers, sample
 from embinv.errors import DataError, ModelError, SettingError
-from embinv.faces import Face, load_crops, person_numbers, sample
-from embinv.files import cache, fingerprint, sha256
 from embinv.fitting.calibrate import FEWEST_FACES, calibrate
-from embinv.manifest import Manifest, writing
-from embinv.memo import remember_rows
-from embinv.progress import note
-from embinv.runtime import OnnxEmbedder
-from embinv.system import System
+from embinv.system import System, registry
+from embinv.system.adapter import Adapter
+from embinv.system.manifest import Manifest, writing
+from embinv.system.runtime import OnnxEmbedder
 from embinv.training.adversarial import train_adversarially
+from embinv.training.distillation import LabelledViews
 from embinv.training.embedder import train_embedder
 from embinv.training.export import export_embedder, export_inverter, load_weights
-from embinv.training.inverter import Outside, train_inverter
-from embinv.training.lessons import Lessons
-from embinv.training.live import LiveLessons
+from embinv.training.inverter import BlackBox, train_inverter
+from embinv.training.live import LiveViews
 from embinv.training.loop import DEVICE_NAME, Budget
 from embinv.training.networks import LENGTH, Embedder, Inverter
 from embinv.training.paper import PaperInverter
@@ -94,19 +93,19 @@ def make_embedder(
     checkpoint = _checkpoint(data, method, budget, start and start.manifest.embedder_checksum)
     training, crops, held_out = _split(faces)
     taught = cache() / "lessons" / (f"{data}-{budget.seed}" if budget.seed and views > 2 else data)
-    lessons: Lessons | LiveLessons
-    checks: Lessons | LiveLessons
+    labelled: LabelledViews | LiveViews
+    checks: LabelledViews | LiveViews
     if heavy:
-        lessons, checks = LiveLessons(crops, teacher, budget), LiveLessons(held_out, teacher)
+        labelled, checks = LiveViews(crops, teacher, budget), LiveViews(held_out, teacher)
     else:
-        lessons = Lessons(crops, teacher, views=views, folder=taught / "lessons", seed=budget.seed)
-        checks = Lessons(held_out, teacher, views=1, folder=taught / "held-out")
+        labelled = LabelledViews(crops, teacher, views=views, folder=taught / "lessons", seed=budget.seed)
+        checks = LabelledViews(held_out, teacher, views=1, folder=taught / "held-out")
         if anchor and start:
-            lessons.anchor(start.file("embedder.onnx"), anchor)
+            labelled.anchor(start.file("embedder.onnx"), anchor)
     people = person_numbers(training)
     run = train_embedder(
         embedder,
-        lessons,
+        labelled,
         people,
         checks,
         margin=margin,
@@ -128,7 +127,7 @@ def make_embedder(
             (scratch / stale).unlink(missing_ok=True)
         manifest.probe = ""
     checkpoint.unlink()
-    del lessons, checks
+    del labelled, checks
     shutil.rmtree(taught, ignore_errors=True)
     return System(folder)
 
@@ -184,7 +183,7 @@ def make_inverter(
     outside = None
     if borrowed:
         bridge = Adapter.fit(registry.load(borrowed["into"]).embed_data_set(crops)[known], embeddings).weight
-        outside = Outside(system.embed, embeddings, bridge)
+        outside = BlackBox(system.embed, embeddings, bridge)
     torch.manual_seed(budget.seed)
     inverter: nn.Module
     if paper:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from embinv.training import views
-from embinv.training.lessons import Lesson, main_channels
+from embinv.training.distillation import Batch, main_channels
 from embinv.training.loop import DEVICE, Budget, low_precision, on_device, to_faces
 from embinv.training.onnx_network import OnnxNetwork
 
@@ -15,7 +15,7 @@ BLENDED = 0.6  # the share of each batch
 WARP_PIXELS = 3.0
 
 
-class LiveLessons:
+class LiveViews:
     def __init__(self, crops: np.ndarray, teacher: Path, budget: Budget = Budget()) -> None:
         self.crops, self.count = crops, len(crops)
         self._crops = torch.from_numpy(np.ascontiguousarray(crops)).to(DEVICE)
@@ -26,9 +26,9 @@ class LiveLessons:
         fitted = [main_channels(one.float().cpu().numpy()) for one in maps]
         self._squeezers = [[torch.from_numpy(part).to(DEVICE) for part in pair] for pair in fitted]
         self.map_shapes = [(one.shape[2], basis.shape[1]) for one, (_, basis) in zip(maps, fitted, strict=True)]
-        self._compiled = budget.compiled(self._lesson)
+        self._compiled = budget.compiled(self._label)
 
-    def _lesson(self, crops: Tensor, others: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
+    def _label(self, crops: Tensor, others: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
         faces = views.mirror(to_faces(crops))
         faces = torch.cat([views.blend(faces[: len(others)], views.mirror(to_faces(others))), faces[len(others) :]])
         faces = views.rephotograph(views.warp(faces, WARP_PIXELS)).contiguous(memory_format=torch.channels_last)
@@ -41,9 +41,9 @@ class LiveLessons:
         return faces, embeddings, squeezed
 
     @torch.no_grad()
-    def draw(self, random: np.random.Generator, batch: int) -> Lesson:
+    def draw(self, random: np.random.Generator, batch: int) -> Batch:
         blended = int(BLENDED * batch)
         rows = torch.from_numpy(random.integers(self.count, size=batch + blended)).to(DEVICE, non_blocking=True)
-        lesson = self._compiled(self._crops[rows[:batch]], self._crops[rows[batch:]])
+        drawn = self._compiled(self._crops[rows[:batch]], self._crops[rows[batch:]])
         rows[:blended] = -1
-        return Lesson(*lesson, rows[:batch])
+        return Batch(*drawn, rows[:batch])

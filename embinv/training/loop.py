@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from embinv.files import atomic
-from embinv.progress import bar, note
+from embinv._util.files import atomic
+from embinv._util.progress import bar, note
 from embinv.training.muon import Muon
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.parametrizations import spectral_norm
 
-from embinv.align import SIZE
+from embinv.photo.geometry import SIZE
 from embinv.training.networks import Embedder
 
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from embinv.errors import ModelError
-from embinv.training.lessons import last_maps
+from embinv.training.distillation import last_maps
 
 
 def _conv(a: dict[str, Any], x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

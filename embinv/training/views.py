@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from embinv.align import SIZE
+from embinv.photo.geometry import SIZE
 
 
 def _each(faces: Tensor) -> Tensor:

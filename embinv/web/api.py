@@ -17,14 +17,15 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 from starlette.routing import Route
 
-from embinv import registry
-from embinv.align import crop, find_faces
 from embinv.errors import EmbinvError, PhotoError
 from embinv.figure import data_uri
-from embinv.pemiu import PAGE_SEEDS
-from embinv.photo import read_photo
+from embinv.photo.align import crop
+from embinv.photo.find import find_faces
+from embinv.photo.read import read_photo
 from embinv.pipeline import invert_face, parse_moved
-from embinv.web.exhibit import open_system
+from embinv.protections.seeds import PAGE_SEEDS
+from embinv.system import registry
+from embinv.web.config import open_system
 from embinv.web.lanes import BusyError, Lanes
 from embinv.web.routes import endpoint
 

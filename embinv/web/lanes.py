@@ -11,9 +11,9 @@ from typing import Literal, TypeVar
 
 from starlette.requests import Request
 
+from embinv._util.threads import threads
 from embinv.errors import EmbinvError, PhotoError
-from embinv.parallel import threads
-from embinv.photo import MAX_BYTES, TOO_MANY_BYTES
+from embinv.photo.read import MAX_BYTES, TOO_MANY_BYTES
 
 T = TypeVar("T")
 Lane = Literal["photos", "first", "background", "searches"]

@@ -14,9 +14,9 @@ from starlette.staticfiles import StaticFiles
 
 from embinv.errors import EmbinvError, SettingError
 from embinv.system import System
-from embinv.web.exhibit import Exhibit, open_system, published_results
+from embinv.web.config import PageConfig, open_system, published_results
 from embinv.web.lanes import BusyError, Lanes
-from embinv.web.work import QUESTIONS, faces_in
+from embinv.web.questions import QUESTIONS, faces_in
 
 
 def endpoint(handler: Callable[[Request], Awaitable[Any]]) -> Callable[[Request], Awaitable[Response]]:
@@ -55,13 +55,13 @@ def _results(source: System | str) -> str | None:
     return fragment(source.results, source) if source.results else None
 
 
-def routes(exhibit: Exhibit, lanes: Lanes) -> list[BaseRoute]:
+def routes(page_config: PageConfig, lanes: Lanes) -> list[BaseRoute]:
     async def config(_request: Request) -> Any:
-        return await lanes.run("first", exhibit.config)
+        return await lanes.run("first", page_config.config)
 
     async def results(request: Request) -> Any:
         name = request.query_params.get("system", "")
-        return await lanes.run("first", lambda: _results(name if name in exhibit.published else open_system(name)))
+        return await lanes.run("first", lambda: _results(name if name in page_config.published else open_system(name)))
 
     async def photo(request: Request) -> Any:
         async with lanes.upload(request) as data:

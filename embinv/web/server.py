@@ -13,23 +13,23 @@ import segno
 from jinja2 import Environment, PackageLoader
 from starlette.middleware import Middleware
 
-from embinv import registry
 from embinv.attacks import attack
 from embinv.errors import SettingError
-from embinv.photo import MAX_BYTES
+from embinv.photo.read import MAX_BYTES
+from embinv.system import registry
 from embinv.web.api import Api
-from embinv.web.exhibit import Exhibit, open_system
+from embinv.web.config import PageConfig, open_system
 from embinv.web.guard import Guard
 from embinv.web.lanes import Lanes
+from embinv.web.questions import Embed, Frames
 from embinv.web.routes import routes
-from embinv.web.work import Embed, Frames
 
 _START = 'import(new URL("embinv/static/main.js", document.baseURI)).then((page) => page.start(element));'
 
 
-def _warm_up(exhibit: Exhibit) -> None:
+def _warm_up(page_config: PageConfig) -> None:
     """Load the default system before the first visitor comes. Aligning the examples has loaded the detector."""
-    embedding = Embed(system=registry.DEFAULT, face=next(iter(exhibit.examples.values()))["face"]).answer()
+    embedding = Embed(system=registry.DEFAULT, face=next(iter(page_config.examples.values()))["face"]).answer()
     Frames(system=registry.DEFAULT, embedding=embedding, k=32, seed=0, moves=[0]).answer()
 
 
@@ -41,9 +41,9 @@ def _compile_searches() -> None:
 
 def launch(*, host: str, port: int | None = None, examples: Path | None = None, browser: bool = False) -> gr.Blocks:
     """Start the server in a thread of its own."""
-    exhibit, lanes = Exhibit(examples), Lanes()
+    page_config, lanes = PageConfig(examples), Lanes()
     api = Api(lanes)
-    _warm_up(exhibit)
+    _warm_up(page_config)
     page = Environment(loader=PackageLoader("embinv.web", "panels"), autoescape=True).get_template("page.html").render()
     with gr.Blocks(title="embinv: what a face template gives away", analytics_enabled=False, fill_width=True) as blocks:
         gr.HTML(page, js_on_load=_START, apply_default_css=False)
@@ -66,7 +66,7 @@ def launch(*, host: str, port: int | None = None, examples: Path | None = None, 
             state_session_capacity=64,
             theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]),
             head='<link rel="stylesheet" href="embinv/static/page.css">',
-            app_kwargs={"routes": [*routes(exhibit, lanes), api.route], "middleware": [Middleware(Guard)]},
+            app_kwargs={"routes": [*routes(page_config, lanes), api.route], "middleware": [Middleware(Guard)]},
         )
     except (OSError, OverflowError) as error:
         where = f"{host}, port {port}" if port else host

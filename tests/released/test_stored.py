@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import embinv
+from embinv._util.files import home, sha256
 from embinv.evaluation.report import fragment
-from embinv.files import home, sha256
 
 HERE = Path(__file__).parent
 

@@ -1,0 +1,1 @@
+"""Files, progress and threads: what is not about faces."""

@@ -1,0 +1,128 @@
+"""Checksums, atomic writes and the folders that embinv keeps things in."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+
+import platformdirs
+
+from embinv.errors import DataError
+
+_PARTIAL, _REPLACED = ".partial-", ".replaced"
+_DAY = 86_400
+
+
+def bundled(name: str) -> Path:
+    """`models` or `assets`: inside the package once installed, beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
+def home() -> Path:
+    """Where added systems live."""
+    return Path(os.environ.get("EMBINV_HOME") or platformdirs.user_data_dir("embinv")).expanduser()
+
+
+def cache() -> Path:
+    """Where work that can be done again is kept."""
+    return Path(os.environ.get("EMBINV_CACHE") or platformdirs.user_cache_dir("embinv")).expanduser()
+
+
+def sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def fingerprint(*parts: object) -> str:
+    """A short, stable name for a combination of checksums and settings."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+def _clear(scratch: Path) -> None:
+    """Remove a scratch folder, after putting back what was moved aside and never replaced."""
+    for old in (scratch / _REPLACED).glob("*"):
+        if not (scratch.parent / old.name).exists():
+            old.rename(scratch.parent / old.name)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def clear_abandoned(folder: Path) -> None:
+    """Clear what killed processes were writing in a folder."""
+    import psutil
+
+    for scratch in folder.glob(f"{_PARTIAL}*"):
+        owner = scratch.name.removeprefix(_PARTIAL).partition("-")[0]
+        with suppress(OSError):  # Another process may be clearing it too.
+            if not psutil.pid_exists(int(owner)) if owner.isdecimal() else time.time() - scratch.stat().st_mtime > _DAY:
+                _clear(scratch)
+
+
+_clear_once = lru_cache(maxsize=None)(clear_abandoned)  # A cache's folder holds thousands of files.
+
+
+def _move_in(scratch: Path) -> None:
+    folder, made = scratch.parent, sorted(scratch.iterdir())
+    for new in made:
+        if (folder / new.name).is_dir() and not new.is_dir():
+            raise DataError(f"Cannot write {folder / new.name}: it is a folder. Give a file name.")
+    if len(made) == 1 and made[0].is_file():
+        made[0].replace(folder / made[0].name)
+        return
+    (scratch / _REPLACED).mkdir()
+    for new in made:
+        if (folder / new.name).exists():
+            (folder / new.name).rename(scratch / _REPLACED / new.name)
+    try:
+        for new in made:
+            new.rename(folder / new.name)
+    except BaseException:
+        for new in made:
+            if not new.exists():
+                (folder / new.name).rename(new)
+        raise
+
+
+@contextmanager
+def together(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder. What it holds when the block finishes moves into `folder`: all of it, or none."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        _clear_once(folder)
+        scratch = Path(tempfile.mkdtemp(prefix=f"{_PARTIAL}{os.getpid()}-", dir=folder))
+        try:
+            yield scratch
+            _move_in(scratch)
+        finally:
+            _clear(scratch)
+    except OSError as error:
+        raise DataError(
+            f"Cannot write in {folder}: {error.strerror or error}. "
+            "Close programs that have its files open, free some space, or choose another place."
+        ) from error
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path`, file or folder, only if the block finishes."""
+    with together(path.parent) as scratch:
+        yield scratch / path.name
+
+
+def check_writable(folder: Path) -> None:
+    """Fail now, and not after the work."""
+    with together(folder):
+        pass
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")

@@ -1,0 +1,80 @@
+"""`embinv audit` and `embinv embed`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from cyclopts import Parameter
+
+from embinv._util.files import atomic, check_writable
+from embinv._util.progress import note
+from embinv.cli.options import chosen_protections
+from embinv.datasets.containers import Contents
+from embinv.datasets.embedding_files import Choices, holds_embeddings, read_embeddings, with_labels
+from embinv.datasets.photos import embed_photos, people_of
+from embinv.errors import SettingError
+from embinv.system import registry
+
+
+def audit(
+    data: Path,
+    *,
+    protection: tuple[str, ...] = (),
+    plugin: tuple[Path, ...] = (),
+    system: str | None = None,
+    choices: Annotated[Choices, Parameter(name="*")] = Choices(),
+    seed: int = 0,
+    out: Path | None = None,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+) -> None:
+    """Measure each protection's errors, its linkability and what attackers recover, on your own data.
+
+    Args:
+        data: Embeddings as .npy, .npz, .csv, .tsv, .mat or a folder of .npy files, or photos with a folder a person.
+        protection: NAME or NAME:SETTING=VALUE,... By default all, and those of --plugin.
+        plugin: A Python file with protections or attacks of your own.
+        system: The system that made the embeddings, which adds the rebuilt faces. For photos, arcface-mini by default.
+        seed: The same seed and data give the same files.
+        out: A folder for the tables as CSV and LaTeX, the plots, the scores and an HTML report.
+        as_json: Print one JSON object in place of the tables.
+    """
+    from embinv.evaluation.audit import audit as run
+
+    schemes = chosen_protections(protection, plugin)
+    opened = registry.load(system) if system else None
+    if out:
+        check_writable(out)
+    if holds_embeddings(data):
+        embeddings = read_embeddings(data, choices)
+    else:
+        opened = opened or registry.load()
+        note(f"Embedding the photos with {opened.name}. {opened.manifest.description}")
+        names, matrix = embed_photos(opened, [data])
+        columns = {"image": names} | ({"person": people} if any(people := people_of(names)) else {})
+        embeddings = with_labels(Contents({"embeddings": matrix}, columns), data, choices, in_rows=True)
+    report = run(embeddings, None, schemes or None, system=opened, seed=seed)
+    print(json.dumps(report.to_dict()) if as_json else report, flush=True)
+    if out:
+        report.save(out)
+        note(f"Wrote {out / 'report.html'} and the files beside it.")
+
+
+def embed(photos: list[Path], /, *, out: Path, system: str = registry.DEFAULT) -> None:
+    """Write the embeddings, names and people of photos to one file that `embinv audit` reads.
+
+    Args:
+        photos: Photos, folders or archives. A folder of photos is one person. The face nearest the centre is used.
+        out: The .npz file. It holds biometric data, from which these faces can be rebuilt.
+        system: A bundled name, an added name, or a folder.
+    """
+    if out.suffix.lower() != ".npz" or out.is_dir():
+        raise SettingError(f"--out takes the name of an .npz file, such as embeddings.npz, not {out}.")
+    opened = registry.load(system)
+    check_writable(out.parent)
+    names, embeddings = embed_photos(opened, photos)
+    people = people_of(names)
+    arrays = {"embeddings": embeddings, "names": np.array(names), "system": np.array(opened.name)}
+    with atomic(out) as scratch, scratch.open("wb") as file:
+        np.savez(file, **arrays | ({"people": np.array(people)} if any(people) else {}))  # type: ignore[arg-type]
+    print(f"Wrote {len(names):,} embeddings of {len(set(people) - {''}) or 'unlabelled'} people to {out}.")

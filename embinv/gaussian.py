@@ -1,0 +1,80 @@
+"""The mean and covariance of embeddings. An attacker's prior is one, and a defender's whitening rests on one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from embinv.errors import SettingError
+from embinv.vectors import as_embeddings, as_rows, unit
+
+_FOLDS = 5
+FEWEST_ROWS = 4 * _FOLDS
+_RESOLUTION = 1e-8  # In float32, a variance below this share of the largest is mostly rounding error.
+
+G = TypeVar("G", bound="Gaussian")
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    mean: np.ndarray
+    covariance: np.ndarray
+
+    @classmethod
+    def fit(cls: type[G], embeddings: ArrayLike) -> G:
+        """Fit on other people's unprotected embeddings, (n, length). Ten times the length is a good n.
+
+        A sample's small variances come out too small, so each direction's variance is measured on rows
+        that did not help to find it. Keep one person's rows together, so that they fall in one fold.
+        """
+        rows = as_embeddings(as_rows(embeddings).astype(np.float64))
+        if len(rows) < FEWEST_ROWS:
+            raise SettingError(
+                f"A prior needs at least {FEWEST_ROWS} embeddings, and thousands to be good, not {len(rows)}."
+            )
+        centred = rows - rows.mean(0)
+        scatters = [fold.T @ fold for fold in np.array_split(centred, _FOLDS)]
+        total = np.sum(scatters, axis=0)
+        variances = np.zeros(rows.shape[1])
+        for scatter in scatters:
+            directions = np.linalg.eigh(total - scatter)[1]
+            variances += ((scatter @ directions) * directions).sum(0) / len(rows)
+        directions = np.linalg.eigh(total)[1]
+        return cls(rows.mean(0).astype(np.float32), ((directions * variances) @ directions.T).astype(np.float32))
+
+    @property
+    def length(self) -> int:
+        return len(self.mean)
+
+    @cached_property
+    def spectrum(self) -> tuple[np.ndarray, np.ndarray]:
+        """The variances, rising, and their directions as columns."""
+        variances, directions = np.linalg.eigh(self.covariance.astype(np.float64))
+        return variances.clip(0), directions
+
+    def _power(self, exponent: float) -> np.ndarray:
+        """A power of the covariance. Unlike the directions, it has no signs that could differ between machines."""
+        variances, directions = self.spectrum
+        return directions * (variances + _RESOLUTION * variances.max()) ** exponent @ directions.T
+
+    @cached_property
+    def root(self) -> np.ndarray:
+        return self._power(0.5)
+
+    @cached_property
+    def inverse_root(self) -> np.ndarray:
+        return self._power(-0.5)
+
+    def draw(self, count: int, *, seed: int = 0) -> np.ndarray:
+        """Embeddings of people who do not exist, float32 (count, length)."""
+        noise = np.random.RandomState(seed).standard_normal((count, self.length))
+        return unit(noise @ self.root + self.mean).astype(np.float32)
+
+    def whiten(self, embeddings: ArrayLike, *, seed: int = 0) -> np.ndarray:
+        """The defence against `unshuffle`: give every direction the same variance, then rotate at random."""
+        variances, directions = self.spectrum
+        rotation = np.linalg.qr(np.random.RandomState(seed).standard_normal((self.length, self.length)))[0]
+        matrix = directions / np.sqrt(variances + _RESOLUTION * variances.max()) @ rotation
+        return unit((as_embeddings(embeddings, self.length) - self.mean) @ matrix).astype(np.float32)

@@ -1,0 +1,134 @@
+"""The faces in a photo, however it is turned and however many there are."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from embinv.errors import NoFaceError, SettingError
+from embinv.photo.detect import Detection, detect
+from embinv.photo.geometry import SIZE, TEMPLATE, fit_transform, tilt, warp
+
+_MIRRORED = [1, 0, 2, 4, 3]
+# YuNet scores an upright face about 0.92, a sideways one under 0.8, and one that is upside down up to 0.9.
+_BEYOND_DOUBT, _SURE, _PLAUSIBLE = 0.92, 0.87, 0.7
+_LEVEL, _USUAL_TILT = 2.5, 20  # degrees
+_AREAS = (80_000, 400_000, 2_000_000, 8_000_000)  # A photo is searched at these numbers of pixels, in turn.
+_TILE, _OVERLAP = 960, 96
+_MOST_CANDIDATES = 120
+_EASY_SIZE = 40  # px. Where a face is smaller than this, others beside it may have been missed.
+
+
+def close_up(
+    photo: np.ndarray, landmarks: np.ndarray, scale: float = 0.6, side: int = 96, mirror: bool = False
+) -> Detection | None:
+    """Detect again on an upright crop round these landmarks, cut from the full-size photo."""
+    matrix = fit_transform(landmarks, (TEMPLATE - SIZE / 2) * scale + side / 2)
+    if mirror:
+        matrix[0] = [0, 0, side - 1] - matrix[0]
+    found = [face for face in detect(warp(photo, matrix, side)) if np.hypot(*(face.centre - side / 2)) < 30 * scale]
+    if not found:
+        return None
+    face = max(found, key=lambda face: face.score)
+    back = cv2.invertAffineTransform(matrix)
+    points = np.vstack([face.landmarks[_MIRRORED] if mirror else face.landmarks, face.centre])
+    points = points @ back[:, :2].T + back[:, 2]
+    return Detection(points[:5], points[5], face.size * np.hypot(*back[0, :2]), face.score)
+
+
+def _levelled(photo: np.ndarray, landmarks: np.ndarray) -> Detection | None:
+    """YuNet sees only a part of a face's tilt, so look again until the tilt stops changing."""
+    for _ in range(6):
+        face = close_up(photo, landmarks)
+        if face is None or tilt(landmarks, face.landmarks) < _LEVEL:
+            break
+        landmarks = face.landmarks
+    return face
+
+
+def _upright(photo: np.ndarray, face: Detection) -> Detection | None:
+    """Confirm a face. YuNet also reports sideways and upside-down ones, with wrong landmarks, so try it turned."""
+    best = _levelled(photo, face.landmarks)
+    for angle in np.radians([180, 0, 90, 270, 45, -45, 135, -135]):
+        enough = _SURE if best and angle != np.pi and tilt(TEMPLATE, best.landmarks) < _USUAL_TILT else _BEYOND_DOUBT
+        if best and best.score >= enough:
+            break
+        points = (TEMPLATE - SIZE / 2) @ [1, 1j] * np.exp(1j * angle) * face.size / SIZE + face.centre @ [1, 1j]
+        turned = _levelled(photo, np.column_stack([points.real, points.imag]))
+        if turned and (best is None or turned.score > best.score + 0.015):
+            best = turned
+    return best if best and best.score >= _PLAUSIBLE else None
+
+
+def _scan(image: np.ndarray, zoom: float, quarter_turns: int) -> Iterator[Detection]:
+    """The faces in a shrunken photo, in the photo's own pixels. The margin brings out a tightly cropped face."""
+    margin = min(min(image.shape[:2]) // 6, 48)
+    padded = cv2.copyMakeBorder(image, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
+    turned = np.rot90(padded, quarter_turns)
+    middle, turned_middle = (complex(*np.subtract(one.shape[1::-1], 1)) / 2 for one in (padded, turned))
+    for top in range(0, max(1, turned.shape[0] - _OVERLAP), _TILE - _OVERLAP):
+        for left in range(0, max(1, turned.shape[1] - _OVERLAP), _TILE - _OVERLAP):
+            tile = turned[top : top + _TILE, left : left + _TILE]
+            for face in detect(np.ascontiguousarray(tile)) if min(tile.shape[:2]) >= 16 else []:
+                z = (np.vstack([face.landmarks, face.centre]) + np.array([left, top])) @ [1, 1j]
+                z = (z - turned_middle) * 1j**quarter_turns + middle
+                points = (np.column_stack([z.real, z.imag]) - margin + 0.5) / zoom - 0.5
+                yield Detection(points[:5], points[5], face.size / zoom, face.score)
+
+
+def _shrink(image: np.ndarray, zoom: float) -> np.ndarray:
+    size = [max(1, round(side * zoom)) for side in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def _same(a: Detection, b: Detection) -> bool:
+    return bool(np.hypot(*(a.centre - b.centre)) < 0.35 * min(a.size, b.size))
+
+
+def _merged(photo: np.ndarray, faces: list[Detection], candidates: list[Detection]) -> list[Detection]:
+    for candidate in sorted(candidates, key=lambda face: -face.score * face.size)[:_MOST_CANDIDATES]:
+        if any(_same(candidate, face) and face.score >= _SURE for face in faces):
+            continue
+        if found := _upright(photo, candidate):
+            best = max([found, *(face for face in faces if _same(found, face))], key=lambda face: face.score)
+            faces = [best, *(face for face in faces if not _same(found, face))]
+    return faces
+
+
+def _quarter_turns(face: Detection) -> int:
+    """How often the photo must be turned to the left for this face to stand upright."""
+    return round(float(np.angle(fit_transform(TEMPLATE, face.landmarks)[:, 0] @ [1, 1j], deg=True)) / 90) % 4
+
+
+def find_faces(photo: np.ndarray, *, thorough: bool = True) -> list[Detection]:
+    """The faces in an RGB photo, largest first. Without `thorough`, tiny faces beside a large one may be missed."""
+    if not isinstance(photo, np.ndarray) or photo.dtype != np.uint8 or photo.shape[2:] != (3,) or not photo.size:
+        raise SettingError("A photo is a uint8 array of shape (height, width, 3). Use embinv.read_photo to get one.")
+    zooms = sorted({min(1.0, (area / photo[..., 0].size) ** 0.5) for area in _AREAS})
+    coarse, sideways = zooms[:2], (1, 2, 3)
+    faces: list[Detection] = []
+    searched: set[tuple[float, int]] = set()
+
+    base = _shrink(photo, coarse[-1])  # One costly resize serves both coarse searches.
+
+    def shrunken(zoom: float) -> np.ndarray:
+        return _shrink(base, zoom / coarse[-1]) if zoom in coarse else _shrink(photo, zoom)
+
+    def search(some_zooms: list[float], turns: tuple[int, ...]) -> list[Detection]:
+        """Add what these views show, and return the faces that are sure."""
+        views = [(zoom, turn) for turn in turns for zoom in some_zooms if (zoom, turn) not in searched]
+        searched.update(views)
+        faces[:] = _merged(photo, faces, [face for zoom, turn in views for face in _scan(shrunken(zoom), zoom, turn)])
+        return [face for face in faces if face.score >= _SURE]
+
+    # Ever more costly searches for a first face: upright, then turned, then small.
+    steps = [(coarse if thorough else zooms[:1], (0,)), (coarse, (0,)), (zooms[:1], sideways)]
+    steps += [*(([zoom], (0,)) for zoom in zooms[2:]), (coarse, sideways)]
+    sure = next(filter(None, (search(*step) for step in steps)), [])
+    for zoom in zooms if sure else []:  # The rest of a group stands the same way up.
+        sure = search([zoom], (int(np.bincount([_quarter_turns(face) for face in sure]).argmax()),))
+        if min(face.size for face in sure) * zoom >= _EASY_SIZE:
+            break
+    if not faces:
+        raise NoFaceError("No face was found in the photo. Use one where a whole face looks towards the camera.")
+    return sorted(faces, key=lambda face: -face.size)

@@ -1,0 +1,30 @@
+"""A user's own protections and attacks, from a Python file that the user names. Nothing else loads code."""
+
+import os
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from embinv._util.files import fingerprint
+from embinv.attacks.base import Attack
+from embinv.errors import ProtectionError
+from embinv.protections.base import Protection
+
+
+def load_plugin(file: str | os.PathLike[str]) -> list[str]:
+    """Run a Python file, make its protections and attacks known, and return their names."""
+    path = Path(file).resolve()
+    module = ModuleType(f"embinv_plugin_{fingerprint(path)}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    try:
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    except Exception as error:  # It is the user's code.
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        where = f", line {lines[-1]}" if lines else ""
+        raise ProtectionError(f"The plugin {file}{where} cannot be loaded: {type(error).__name__}: {error}") from error
+    names = [member.name for kind in (Protection, Attack) for member in kind.register(module)]
+    if not names:
+        raise ProtectionError(f"{file} holds no subclass of embinv.Protection or embinv.Attack with a `name`. Add one.")
+    return names

@@ -1,0 +1,120 @@
+"""The interface of a protection. Flags, page controls, tables, plots and colours all come from its declarations."""
+
+import copy
+import dataclasses
+import inspect
+import itertools
+import zlib
+from numbers import Integral, Real
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from embinv._util.discovery import Named
+from embinv.errors import SettingError
+from embinv.vectors import as_rows, cosine
+
+Setting = bool | int | float | str
+P = TypeVar("P", bound="Protection")
+NO_SETTING = {"setting": False}  # the metadata of a field that holds something else, such as what `fit` has learnt
+_SPARE_COLOURS = ("#8c6d31", "#5254a3", "#637939", "#a55194", "#3182bd", "#ad494a")
+
+
+class Protection(Named):
+    """A frozen dataclass with a `name` and a `protect`. Its fields are its settings."""
+
+    keyed: ClassVar[bool] = False  # True: the seed is a key, one transform for every row. False: each row's own luck.
+    needs_labels: ClassVar[bool] = False  # True if `fit` cannot do without gender labels
+    choices: ClassVar[dict[str, tuple[Setting, ...]]] = {}  # what the page offers and the evaluation runs
+    title: ClassVar[str] = ""
+    citation: ClassVar[str] = ""
+    colour: ClassVar[str] = ""
+
+    def __init_subclass__(cls) -> None:
+        cls.title = vars(cls).get("title") or cls.name or cls.__name__
+        cls.colour = vars(cls).get("colour") or _SPARE_COLOURS[zlib.crc32(cls.title.encode()) % len(_SPARE_COLOURS)]
+
+    def protect(self, embeddings: ArrayLike, *, seed: int | None = None) -> np.ndarray:
+        """The templates that are stored, one a row. They may have any length."""
+        raise NotImplementedError("it has no protect method")
+
+    def probe(self, embeddings: ArrayLike, *, seed: int | None = None) -> np.ndarray:
+        """What is compared with a stored template when somebody presents a face."""
+        return self.protect(embeddings, seed=seed)
+
+    def compare(self, references: ArrayLike, probes: ArrayLike) -> np.ndarray:
+        """A score for each row. Higher means more alike."""
+        return cosine(*row_by_row(references, probes))
+
+    def fit(self: P, embeddings: ArrayLike, labels: ArrayLike | None = None) -> P:
+        """A copy that has learnt from other people's embeddings. `labels` are their genders, or None if unknown."""
+        return self
+
+    def check_length(self, length: int) -> None:
+        """Raise a SettingError if these settings cannot protect embeddings of this length."""
+
+    @classmethod
+    def explanation(cls) -> str:
+        """The docstring's second paragraph, which the page shows."""
+        paragraphs = inspect.cleandoc(cls.__doc__ or "").split("\n\n")
+        return " ".join(paragraphs[1].split()) if len(paragraphs) > 1 else ""
+
+    @classmethod
+    def setting_names(cls) -> list[str]:
+        fields: Any = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
+        return [field.name for field in fields if field.metadata.get("setting", True)]
+
+    @property
+    def settings(self) -> dict[str, Setting]:
+        values = {name: getattr(self, name) for name in self.setting_names()}
+        plain: dict[str, Any] = {
+            name: value.item() if isinstance(value, np.generic) else value for name, value in values.items()
+        }
+        return {name: value for name, value in plain.items() if isinstance(value, Setting)}
+
+    @property
+    def spec(self) -> str:
+        """The protection as `--protection` and links write it, such as `biohash:bits=256`."""
+        written = (f"{name}={str(v).lower() if isinstance(v, bool) else v}" for name, v in self.settings.items())
+        return f"{self.name or self.title}:{','.join(written)}".rstrip(":")
+
+    def changed(self: P, **fields: Any) -> P:
+        return dataclasses.replace(self, **fields) if fields else copy.copy(self)  # type: ignore[type-var]
+
+    def variants(self: P, length: int) -> list[P]:
+        """This protection, and then every other combination of its choices, as far as they suit this length."""
+        combinations = (dict(zip(self.choices, row, strict=True)) for row in itertools.product(*self.choices.values()))
+        found = {}
+        for variant in (self, *(self.changed(**settings) for settings in combinations)):
+            try:
+                variant.check_length(length)
+            except SettingError:
+                continue
+            found[variant.spec] = variant
+        return list(found.values())
+
+
+def row_by_row(references: ArrayLike, probes: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    left, right = as_rows(references), as_rows(probes)
+    if left.shape != right.shape:
+        raise SettingError(f"Cannot compare {left.shape} with {right.shape} row by row.")
+    return left, right
+
+
+def share_equal(references: ArrayLike, probes: ArrayLike) -> np.ndarray:
+    """The comparator of hashes: the share of places at which two templates agree."""
+    return np.equal(*row_by_row(references, probes)).mean(1)
+
+
+def check_range(protection: Protection, **ranges: tuple[float, float]) -> None:
+    """Each named setting must lie in its range, and be whole if the range's ends are."""
+    for name, (low, high) in ranges.items():
+        value, whole = getattr(protection, name), isinstance(low, int)
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, Integral if whole else Real)
+            or not low <= float(value) <= high
+        ):
+            kind = "whole number" if whole else "number"
+            raise SettingError(f"The {name} of {protection.name} is a {kind} from {low} to {high}, not {value!r}.")

@@ -1,0 +1,169 @@
+"""PE-MIU: cut an embedding into blocks and shuffle them. There is no key."""
+
+import math
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from embinv.errors import SettingError
+from embinv.gaussian import Gaussian
+from embinv.protections.base import NO_SETTING, Protection, row_by_row
+from embinv.protections.seeds import for_each_row
+from embinv.vectors import as_embeddings, as_rows, cosine
+
+BLOCK_SIZES = (16, 32, 64, 128)
+
+
+def block_sizes(length: int) -> tuple[int, ...]:
+    """Those of the paper's block sizes that cut this length into two or more whole blocks."""
+    return tuple(size for size in BLOCK_SIZES if length % size == 0 and length > size)
+
+
+def moved_blocks(orders: np.ndarray) -> np.ndarray:
+    """P for each order: the number of blocks out of place."""
+    return (orders != np.arange(orders.shape[-1])).sum(axis=-1)
+
+
+@dataclass(frozen=True)
+class PEMIU(Protection):
+    """Shuffles the embedding in blocks.
+
+    The embedding is cut into blocks of K numbers, which are stored in a random order. The comparator pairs the
+    blocks up again, so it needs no key. Whitening first evens out the pattern that gives the order away, at a price
+    in errors.
+
+    Only `permutations` needs `length`; the other methods see it in their input.
+    """
+
+    name = "pemiu"
+    title = "PE-MIU"
+    citation = "Terhörst et al., 2020"
+    colour = "#e07b00"
+    rank = 1
+    choices: ClassVar = {"block_size": BLOCK_SIZES, "whiten": (False, True)}
+
+    block_size: int = 32
+    length: int = field(default=512, metadata=NO_SETTING)
+    whiten: bool = False
+    population: Gaussian | None = field(default=None, repr=False, metadata=NO_SETTING)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.block_size, Integral) or self.block_size < 1:
+            raise SettingError(f"The block size K is a positive whole number, such as 32, not {self.block_size!r}.")
+
+    @property
+    def blocks(self) -> int:
+        """N."""
+        if self.length % self.block_size:
+            usable = ", ".join(map(str, block_sizes(self.length))) or "a divisor of it"
+            raise SettingError(f"K = {self.block_size} does not divide the length {self.length}. Use {usable}.")
+        return self.length // self.block_size
+
+    @property
+    def moves(self) -> list[int]:
+        """Every possible P. One block cannot move alone."""
+        return [0, *range(2, self.blocks + 1)]
+
+    @property
+    def bits(self) -> float:
+        """The N! orders, as the length of a key with as many values."""
+        return math.log2(math.factorial(self.blocks))
+
+    def chances(self) -> list[float]:
+        """How likely each P of `moves` is under a uniform shuffle."""
+        return [
+            sum((-1) ** i / math.factorial(i) for i in range(moved + 1)) / math.factorial(self.blocks - moved)
+            for moved in self.moves
+        ]
+
+    def permutations(self, count: int, *, moved: int | None = None, seed: int | None = None) -> np.ndarray:
+        """One order a row, (count, N): stored block i is original block `orders[:, i]`.
+
+        The seed ranks the blocks, and the first `moved` of them move along one cycle.
+        With `moved=None` the ranking itself is the order, which is a uniform shuffle.
+        """
+        if moved is not None and (not isinstance(moved, Integral) or moved not in self.moves):
+            raise SettingError(
+                f"P is 0, or 2 to {self.blocks}, for K = {self.block_size}, not {moved!r}. One block cannot move alone."
+            )
+        ranks = np.empty((count, self.blocks), np.int64)
+        for row, random in enumerate(for_each_row(count, seed)):
+            ranks[row] = random.random_sample(self.blocks).argsort()
+        if moved is None:
+            return ranks
+        orders = np.tile(np.arange(self.blocks), (count, 1))
+        np.put_along_axis(orders, ranks[:, :moved], np.roll(ranks[:, :moved], -1, axis=1), axis=1)
+        return orders
+
+    def check_length(self, length: int) -> None:
+        if self.changed(length=length).blocks < 2:
+            raise SettingError(f"K = {self.block_size} leaves one block of {length}, and nothing to shuffle. Lower it.")
+
+    def fit(self, embeddings: ArrayLike, labels: ArrayLike | None = None) -> "PEMIU":
+        rows = as_rows(embeddings)
+        return self.changed(length=rows.shape[1], population=Gaussian.fit(rows) if self.whiten else None)
+
+    @property
+    def _whitening(self) -> Gaussian:
+        if self.population is None:
+            raise SettingError("Whitening is learnt from other people. Call .fit(their_embeddings) first.")
+        return self.population
+
+    def encode(self, embeddings: ArrayLike) -> np.ndarray:
+        """The rows that are cut into blocks: the embeddings, whitened if that is set."""
+        if not self.whiten:
+            return as_rows(embeddings)
+        centred = as_embeddings(embeddings, self.length) - self._whitening.mean
+        return (centred @ self._whitening.inverse_root / self.length**0.5).astype(np.float32)
+
+    def decode(self, rows: np.ndarray) -> np.ndarray:
+        """Undo `encode`. The whitening is no secret, so every attacker can."""
+        if not self.whiten:
+            return rows
+        return (rows @ self._whitening.root * self.length**0.5 + self._whitening.mean).astype(np.float32)
+
+    def encoded(self, people: Gaussian) -> Gaussian:
+        """How the rows of `encode` are spread, for embeddings that are spread like these."""
+        if not self.whiten:
+            return people
+        matrix = self._whitening.inverse_root / self.length**0.5
+        mean, covariance = (people.mean - self._whitening.mean) @ matrix, matrix @ people.covariance @ matrix
+        size = np.trace(covariance) + mean @ mean
+        return Gaussian((mean / size**0.5).astype(np.float32), (covariance / size).astype(np.float32))
+
+    def split(self, vectors: ArrayLike) -> np.ndarray:
+        """(n, N, K)."""
+        rows = as_rows(vectors)
+        return rows.reshape(len(rows), PEMIU(self.block_size, rows.shape[1]).blocks, self.block_size)
+
+    def shuffle(self, embeddings: ArrayLike, orders: ArrayLike) -> np.ndarray:
+        """The templates that these orders make."""
+        blocks, orders = self.split(embeddings), np.asarray(orders)
+        count, positions, size = blocks.shape
+        if orders.shape != (count, positions) or (np.sort(orders) != np.arange(positions)).any():
+            raise SettingError(f"Expected {count} orders, each a permutation of 0 to {positions - 1}.")
+        return np.take_along_axis(blocks, orders[:, :, None].astype(int), axis=1).reshape(count, positions * size)
+
+    def protect(self, embeddings: ArrayLike, *, moved: int | None = None, seed: int | None = None) -> np.ndarray:
+        """Templates, each with an order of its own."""
+        rows = self.encode(embeddings)
+        return self.shuffle(rows, self.changed(length=rows.shape[1]).permutations(len(rows), moved=moved, seed=seed))
+
+    def restore(self, templates: ArrayLike, orders: ArrayLike) -> np.ndarray:
+        """The embeddings again."""
+        undo = np.argsort(orders)
+        if (np.sort(orders) != np.sort(undo)).any():
+            raise SettingError("Each order must name every block once, counting from 0.")
+        return self.decode(self.shuffle(templates, undo))
+
+    def compare(self, references: ArrayLike, probes: ArrayLike) -> np.ndarray:
+        """Row by row: match the blocks at the least sum of Euclidean distances, then take the cosine."""
+        from scipy.optimize import linear_sum_assignment  # These two take longer to import than all the rest.
+        from scipy.spatial.distance import cdist
+
+        left, right = map(self.split, row_by_row(references, probes))
+        orders = [linear_sum_assignment(cdist(a, b))[1] for a, b in zip(left, right, strict=True)]
+        return cosine(np.asarray(references), self.shuffle(probes, np.reshape(orders, left.shape[:2])))

@@ -1,0 +1,49 @@
+"""Seeds, and what is drawn from them. Links hold seeds, so all draws use `RandomState`, whose stream never changes."""
+
+import secrets
+import zlib
+from collections.abc import Iterator
+from numbers import Integral
+
+import numpy as np
+
+from embinv.errors import SettingError
+
+SEEDS = 2**32
+PAGE_SEEDS = 2**16  # Drawn seeds stay below this, so that a seed search is quick enough to watch.
+ROW_STRIDE = 0x9E3779B9  # Row i draws from seed + i * ROW_STRIDE. Links hold seeds, so this never changes.
+
+
+def check_seed(seed: int) -> int:
+    if not isinstance(seed, Integral) or not 0 <= seed < SEEDS:
+        raise SettingError(f"A seed is a whole number from 0 to {SEEDS - 1}, not {seed!r}.")
+    return int(seed)
+
+
+def given_or_drawn(seed: int | None) -> int:
+    return secrets.randbelow(SEEDS) if seed is None else check_seed(seed)
+
+
+def seed_for(*purpose: object) -> int:
+    """A seed that belongs to one purpose."""
+    return zlib.crc32(repr(purpose).encode())
+
+
+def seed_of_row(seed: int, row: int) -> int:
+    return (seed + row * ROW_STRIDE) % SEEDS
+
+
+def for_each_row(count: int, seed: int | None) -> Iterator[np.random.RandomState]:
+    """Each row's own randomness, for a protection with no key. Use each before taking the next."""
+    first, random = given_or_drawn(seed), np.random.RandomState()
+    for row in range(count):
+        random.seed(seed_of_row(first, row))
+        yield random
+
+
+def orthonormalised(matrix: np.ndarray) -> np.ndarray:
+    """Gram-Schmidt on the columns, or on the rows of a wide matrix."""
+    if matrix.shape[0] < matrix.shape[1]:
+        return orthonormalised(matrix.T).T
+    q, r = np.linalg.qr(matrix)
+    return (q * np.sign(r.diagonal())).astype(np.float32)

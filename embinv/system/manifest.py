@@ -1,0 +1,125 @@
+"""system.json: what a system is, where its embedder lies, its thresholds, and the checksums of its files."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from embinv._util.files import atomic, sha256
+from embinv._util.hub import HubFile
+from embinv.errors import ModelError
+from embinv.system.runtime import FIRST_OUTPUT, Scaling
+
+FORMAT = 1
+UNPROTECTED = "unprotected"
+MODEL_FILES = ("embedder.onnx", "inverter.onnx", "adapter.npz", "prior.npz", "probe.npz")
+_LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f])")  # in protobuf: that key, and the length of its value
+
+
+class Thresholds(BaseModel):
+    source: str
+    non_mated_pairs: int
+    values: dict[str, dict[str, float]]  # "unprotected" or a K, then an FMR
+
+
+def external_data(model: Path) -> dict[str, str]:
+    """The checksums of the files in which an ONNX model keeps its weights, by their paths beside it."""
+    data = model.read_bytes()
+    names = {data[found.end() : found.end() + found[1][0]] for found in _LOCATION.finditer(data)}
+    paths = {name: model.parent / name for name in sorted(name.decode(errors="replace") for name in names)}
+    return {name: sha256(path) for name, path in paths.items() if path.is_file()}
+
+
+class EmbedderFile(BaseModel):
+    """An embedder that is not in the folder: on the hub if there is a `repo`, else at the path `file`."""
+
+    file: str
+    sha256: str
+    repo: str | None = None
+    output: str = FIRST_OUTPUT
+    external_data: dict[str, str] = {}  # the checksums of the files beside it that hold its weights
+
+    @cached_property
+    def rest_of_key(self) -> tuple[str, ...]:
+        """The output, and the external data as it is now: the first release recorded no checksums of it."""
+        return self.output, *({} if self.repo else external_data(self.locate())).values()
+
+    def locate(self) -> Path:
+        if self.repo:
+            return HubFile(self.repo, self.file, self.sha256).fetch()
+        remedy = "Put the file back, or remove the system and add it again."
+        beside = {Path(self.file).parent / name: checksum for name, checksum in self.external_data.items()}
+        for path, checksum in ({Path(self.file): self.sha256} | beside).items():
+            if not path.is_file():
+                raise ModelError(f"The system's model has moved: it is no longer at {path}. {remedy}")
+            if sha256(path) != checksum:
+                raise ModelError(f"The system's model {path} has changed since it was added. {remedy}")
+        return Path(self.file)
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(extra="allow")  # What a later release adds survives a save by this one.
+
+    format: int = FORMAT
+    title: str
+    description: str = ""
+    licence: str = "unknown"
+    length: int = 512
+    scaling: Scaling = Scaling()
+    embedder: EmbedderFile | None = None
+    thresholds: Thresholds | None = None
+    probe: str = ""  # how the gender probe was made
+    fitted_on_lfw_folds: list[int] = []
+    provenance: dict[str, Any] = {}
+    checksums: dict[str, str] = {}
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        path = folder / "system.json"
+        try:
+            manifest = cls.model_validate_json(path.read_text(encoding="utf-8-sig"))
+        except (OSError, UnicodeDecodeError) as error:
+            raise ModelError(f"Cannot read {path}: {error}. Copy the system's folder again.") from error
+        except ValidationError as error:
+            fault = error.errors()[0]
+            where = ".".join(map(str, fault["loc"])) or "the file"
+            raise ModelError(f"{path} is damaged ({where}: {fault['msg']}). Copy the system's folder again.") from error
+        if manifest.format > FORMAT:
+            raise ModelError(f"{path} has format {manifest.format}, from a later release. Upgrade embinv.")
+        return manifest
+
+    @property
+    def embedder_checksum(self) -> str:
+        return self.embedder.sha256 if self.embedder else self.checksums.get("embedder.onnx", "")
+
+    @property
+    def embedder_key(self) -> tuple[str, ...]:
+        """All that a cached embedding depends on, besides the face."""
+        return self.embedder_checksum, str(self.scaling), *(self.embedder.rest_of_key if self.embedder else ())
+
+    def vouches_for(self, checksums: dict[str, str]) -> bool:
+        """Whether results that were measured with these files still hold. A further file voids nothing."""
+        return bool(checksums) and checksums.items() <= self.checksums.items()
+
+
+@contextmanager
+def writing(folder: Path, manifest: Manifest) -> Iterator[Path]:
+    """Yield a copy of a system's folder to change. With `manifest` as it is by then, it replaces the folder at once."""
+    folder = folder.resolve()
+    if folder.exists() and not (folder / "system.json").exists() and (folder.is_file() or any(folder.iterdir())):
+        raise ModelError(f"{folder} holds other things than a system. Choose a new or empty folder.")
+    with atomic(folder) as scratch:
+        if folder.exists():
+            shutil.copytree(folder, scratch)
+        else:
+            scratch.mkdir()
+        yield scratch
+        names = dict.fromkeys((*MODEL_FILES, *manifest.checksums))
+        manifest.checksums = {name: sha256(scratch / name) for name in names if (scratch / name).exists()}
+        text = manifest.model_dump_json(indent=2, exclude_none=True)
+        (scratch / "system.json").write_text(text + "\n", encoding="utf-8")

@@ -1,0 +1,64 @@
+"""Finding systems by name: the bundled ones, then those that the user added."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from embinv._util.files import bundled, clear_abandoned, home
+from embinv.errors import ModelError, SettingError
+from embinv.system import System
+
+DEFAULT = "arcface-mini"
+_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+def _within(root: Path) -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in sorted(root.glob("[!.]*/system.json"))}
+
+
+def bundled_systems() -> dict[str, Path]:
+    return _within(bundled("models"))
+
+
+def systems() -> dict[str, Path]:
+    """Every system's name and folder."""
+    clear_abandoned(home())
+    ours = bundled_systems()
+    return ours | {name: folder for name, folder in _within(home()).items() if name not in ours}
+
+
+def load(system: str | os.PathLike[str] = DEFAULT) -> System:
+    """Open a bundled system, an added one, or a folder."""
+    known = systems()
+    folder = known[system] if isinstance(system, str) and system in known else Path(system).expanduser()
+    if not (folder / "system.json").is_file():
+        raise ModelError(f"There is no system {str(system)!r}. Give a system's folder, or one of: {', '.join(known)}.")
+    return System(folder)
+
+
+def reference(system: System) -> str:
+    """What `load` finds this system by from any working folder: its name if it is listed, or else its path."""
+    listed = systems().get(system.name)
+    return system.name if listed and listed.resolve() == system.folder else str(system.folder)
+
+
+def new_folder(name: str) -> Path:
+    """Where a new system of this name goes."""
+    if not _NAME.fullmatch(name) or name.endswith("."):
+        raise SettingError(f"{name!r} cannot be a name. Use up to 64 letters, digits, dots and dashes, and no path.")
+    if name.casefold() in map(str.casefold, systems()) or (home() / name).exists():
+        raise SettingError(f"The name {name} is taken. Choose another with --name, or run `embinv remove {name}`.")
+    return home() / name
+
+
+def remove(name: str) -> None:
+    """Delete an added system's folder. A model file that lies elsewhere stays."""
+    added = _within(home())
+    if name not in added:
+        kind = "is bundled, and cannot be removed" if name in bundled_systems() else "is not an added system"
+        raise ModelError(f"{name} {kind}. Added systems: {', '.join(added) or 'none'}.")
+    if added[name].is_symlink():
+        added[name].unlink()
+    else:
+        shutil.rmtree(added[name])

@@ -1,0 +1,164 @@
+import hashlib
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+import embinv
+from embinv._util.files import home
+from embinv._util.hub import HubFile
+from embinv.datasets.faces import catalogue, load_crops, sample
+from embinv.fitting.scaling import choose_scaling
+from embinv.system.runtime import OnnxEmbedder, Scaling
+from embinv.vectors import cosine
+
+
+def save_model(path, nodes, constants, shape, kind=TensorProto.FLOAT):
+    ends = [[helper.make_tensor_value_info(name, kind, dims)] for name, dims in (("x", shape), ("y", None))]
+    graph = helper.make_graph(nodes, "model", *ends, constants)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=10), path)
+    return path
+
+
+def constant(name, values, kind=np.float32):
+    return numpy_helper.from_array(np.array(values, kind), name)
+
+
+@pytest.fixture
+def foreign(system, tmp_path):
+    """The bundled embedder as a stranger might export it: NHWC, float16, a batch of 2, raw pixels, 256 long."""
+    inner = onnx.load(system.file("embedder.onnx")).graph
+    nodes = [
+        helper.make_node("Cast", ["x"], ["wide"], to=TensorProto.FLOAT),
+        helper.make_node("Transpose", ["wide"], ["planes"], perm=[0, 3, 1, 2]),
+        helper.make_node("Sub", ["planes", "half_range"], ["centred"]),
+        helper.make_node("Div", ["centred", "half_range"], ["input"]),
+        *inner.node,
+        helper.make_node("MatMul", ["embedding", "shorten"], ["short"]),
+        helper.make_node("Cast", ["short"], ["y"], to=TensorProto.FLOAT16),
+    ]
+    shorten = np.linalg.qr(np.random.RandomState(0).standard_normal((512, 256)))[0]
+    constants = [*inner.initializer, constant("half_range", 127.5), constant("shorten", shorten)]
+    return save_model(tmp_path / "foreign.onnx", nodes, constants, [2, 112, 112, 3], TensorProto.FLOAT16)
+
+
+def test_an_outside_model_becomes_a_system(foreign, people, cli, faces):
+    printed = cli("add", foreign, "--faces", people / "lfw", "--channels", "rgb")
+    added = embinv.load("foreign")
+    assert added.manifest.scaling == Scaling((0,), (1,)) and "RGB, mean 0, std 1" in printed.err
+    assert added.length == 256 and "Carried over" in added.manifest.probe
+    embeddings = added.embed(faces)
+    assert cosine(added.embed(added.invert(embeddings)), embeddings).mean() > 0.5
+    assert "foreign" in cli("list").out
+    with pytest.raises(SystemExit, match="taken"):
+        cli("add", foreign, "--faces", people / "lfw")
+    foreign.write_bytes(b"other")
+    with pytest.raises(embinv.ModelError, match="has changed"):
+        embinv.load("foreign").embed(faces)
+    foreign.unlink()
+    assert "has moved" in cli("list").out
+    cli("remove", "foreign")
+    assert not list(home().iterdir())
+
+
+def test_without_faces_it_fits_on_five_folds_and_is_measured_on_the_others(system, people, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("embinv.fitting.add.FEWEST_FACES", 100)
+    cli(
+        "add",
+        system.file("embedder.onnx"),
+        "--lfw",
+        people / "lfw",
+        "--mean",
+        127.5,
+        "--std",
+        127.5,
+        "--channels",
+        "rgb",
+    )
+    printed = cli("evaluate", "embedder", "--lfw", people / "lfw", "--only", "verification", "--out", tmp_path / "out")
+    assert "120 pairs" in printed.out
+    assert "measured on the other folds only" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_bad_input_leaves_no_half_made_system(foreign, people, cli, tmp_path, monkeypatch):
+    (tmp_path / "text.onnx").write_text("hello")
+    (tmp_path / "weights.pth").write_text("hello")
+    pixels = [
+        helper.make_node("AveragePool", ["x"], ["small"], kernel_shape=[14, 14], strides=[14, 14]),
+        helper.make_node("Flatten", ["small"], ["y"]),
+    ]
+    few = shutil.copytree(people / "lfw/Stranger_Aa", tmp_path / "few")
+    everyone = ("--faces", people / "lfw")
+    for arguments, cause in [
+        ((tmp_path / "text.onnx", *everyone), "no ONNX model"),
+        ((tmp_path / "weights.pth", *everyone), "no ElasticFace checkpoint"),
+        ((save_model(tmp_path / "a.onnx", pixels, [], ["n", 3, 224, 224]), *everyone), "no face embedder"),
+        ((save_model(tmp_path / "b.onnx", pixels, [], ["n", 3, 112, 112]), *everyone), "does not tell faces apart"),
+        ((foreign, "--faces", few), "Too few faces"),
+        ((foreign, "--name", "../up", *everyone), "no path"),
+        ((foreign, "--name", "arcface-mini", *everyone), "taken"),
+        (("arcface-r1000", *everyone), "neither a file nor a preset"),
+    ]:
+        with pytest.raises(SystemExit, match=cause):
+            cli("add", *arguments)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("embinv.fitting.add.calibrate", interrupt)
+    with pytest.raises(SystemExit, match="130"):
+        cli("add", foreign, *everyone, "--mean", 0, "--std", 1, "--channels", "rgb")
+    assert not list(home().iterdir())
+
+
+def test_altered_copies_find_the_scaling_of_a_real_embedder(outside):
+    embedder = OnnxEmbedder(outside("models/espressif-mbf.onnx"), Scaling((0,), (1,), "bgr"))
+    choose_scaling(embedder, *load_crops(sample(catalogue([outside("data/train-fairface.zip")]), 300)))
+    assert embedder.scaling == Scaling()
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A local stand-in for the hub, which serves one file, or hangs up on it."""
+
+    class Handler(BaseHTTPRequestHandler):
+        body, hang_up = b"weights" * 1000, False
+
+        def do_HEAD(self):
+            self.send_response(200)
+            for header in (("X-Repo-Commit", "a" * 40), ("ETag", '"etag"'), ("Content-Length", len(self.body))):
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(b"" if self.hang_up else self.body)
+
+    server = HTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    endpoint = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", endpoint)
+    template = endpoint + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    yield Handler
+    server.shutdown()
+
+
+def test_a_download_is_checked_and_kept(hub):
+    pinned = HubFile("someone/model", "model.onnx", hashlib.sha256(hub.body).hexdigest())
+    with pytest.raises(embinv.ModelError, match="checksum"):
+        HubFile(pinned.repo, pinned.name, "0" * 64).fetch()
+    hub.hang_up = True
+    assert pinned.fetch().read_bytes() == hub.body
+
+
+def test_a_lost_connection_is_named_after_the_licence_is_shown(hub, cli, capsys):
+    hub.hang_up = True
+    with pytest.raises(SystemExit, match="Check the connection"):
+        cli("add", "auraface")
+    assert "Apache-2.0" in capsys.readouterr().err and not home().exists()
