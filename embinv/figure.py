@@ -2,26 +2,26 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from embinv.pipeline import invert_each
+from embinv.pipeline import Inversion, invert_each
 from embinv.protections.pemiu import PEMIU
 from embinv.system import System
 from embinv.vectors import accepted
 
 _CELL, _GAP, _LINE = 168, 6, 30
-_COLUMNS = 9
+_COLUMNS, _SHOWN = 9, 2048
 _ALARM, _SOFT = "#b42318", "#475467"
 
 
 def data_uri(picture: np.ndarray | Image.Image, kind: str = "png") -> str:
     buffer = io.BytesIO()
     image = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
-    image.save(buffer, kind, quality=95, subsampling=0)
+    image.save(buffer, kind, quality=95, subsampling=0, compress_level=1)
     return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
@@ -59,6 +59,20 @@ def sheet(rows: Sequence[Sequence[Tile]], caption: str, threshold: float) -> Ima
     return page
 
 
+def template_picture(template: np.ndarray, colour: str) -> tuple[Image.Image, int]:
+    """A pixel for each of a template's first numbers, from white for the least to `colour`, and how many they are."""
+    shown = template[:_SHOWN].astype(float)
+    low, high = np.percentile(shown, [2, 98])
+    width = 32 if len(shown) <= 512 else 64
+    levels = np.pad(((shown - low) / (high - low or 1)).clip(0, 1), (0, -len(shown) % width)).reshape(-1, width)
+    return ImageOps.colorize(Image.fromarray((255 * levels).astype(np.uint8)), "white", colour), len(shown)
+
+
+def strip_moves(pemiu: PEMIU) -> list[int]:
+    """Values of P, evenly spread from none to all."""
+    return [pemiu.moves[i] for i in np.unique(np.linspace(0, pemiu.blocks - 1, _COLUMNS).round().astype(int))]
+
+
 def film_strip(
     system: System,
     faces: Sequence[np.ndarray],
@@ -68,19 +82,25 @@ def film_strip(
     attack: str = "direct",
     fmr: float = 0.001,
     threshold: float | None = None,
+    frames: Sequence[Iterable[Inversion]] | None = None,
 ) -> Image.Image:
     """A row for each face: the original, then its reconstructions and their scores as P rises.
 
-    K is by default the paper's 64, or the nearest that the system has.
+    K is by default the paper's 64, or the nearest that the system has. `frames` are those already computed.
     """
     block_size = block_size or min(system.block_sizes, key=lambda size: abs(size - 64))
-    every = PEMIU(block_size, system.length).moves
-    moves = [every[i] for i in np.unique(np.linspace(0, len(every) - 1, _COLUMNS).round().astype(int))]
+    moves = strip_moves(PEMIU(block_size, system.length))
     threshold = system.threshold(fmr) if threshold is None else threshold
-    rows = []
-    for face, embedding in zip(faces, system.embed(np.stack(faces)), strict=True):
-        frames = invert_each(system, embedding, block_size=block_size, moves=moves, seed=seed, attack=attack)
-        tiles = (Tile(frame.face, f"P = {moved}", frame.similarity) for moved, frame in zip(moves, frames, strict=True))
-        rows.append([Tile(face, "original"), *tiles])
+    frames = frames or [
+        invert_each(system, embedding, block_size=block_size, moves=moves, seed=seed, attack=attack)
+        for embedding in system.embed(np.stack(faces))
+    ]
+    rows = [
+        [
+            Tile(face, "original"),
+            *(Tile(one.face, f"P = {p}", one.similarity) for p, one in zip(moves, own, strict=True)),
+        ]
+        for face, own in zip(faces, frames, strict=True)
+    ]
     settings = f"{system.name}, K = {block_size}, seed {seed}, attacker {attack}"
     return sheet(rows, f"{settings}, threshold {threshold:.2f} at FMR {fmr:.1%}", threshold)

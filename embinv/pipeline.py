@@ -27,8 +27,9 @@ def _genders(system: System, original: np.ndarray, template: np.ndarray, again: 
     return dict.fromkeys(rows) | dict(zip(readable, chances, strict=False))
 
 
-def _summary(result: "Reconstruction | Inversion", fmr: float) -> dict[str, Any]:
-    guess, threshold = result.guess, result.system.threshold(fmr)
+def _summary(result: "Reconstruction | Inversion", fmr: float | None) -> dict[str, Any]:
+    """With no FMR there is no verdict."""
+    guess, threshold = result.guess, None if fmr is None else result.system.threshold(fmr)
     summary = {
         "system": result.system.name,
         "seed": result.seed,
@@ -36,7 +37,7 @@ def _summary(result: "Reconstruction | Inversion", fmr: float) -> dict[str, Any]
         "fmr": fmr,
         "similarity": result.similarity,
         "threshold": threshold,
-        "accepted": accepted(result.similarity, threshold),
+        "accepted": None if threshold is None else accepted(result.similarity, threshold),
         "confident": guess.confident is not None and bool(guess.confident[0]),
         "gender": result.gender,
     }
@@ -64,7 +65,7 @@ class Reconstruction:
     similarity: float
     gender: dict[str, float | None]
 
-    def summary(self, fmr: float = 0.001) -> dict[str, Any]:
+    def summary(self, fmr: float | None = 0.001) -> dict[str, Any]:
         """What `embinv invert --protection ... --json` prints."""
         protection = ladder.scheme(self.system, self.spec)
         return _summary(self, fmr) | {
@@ -114,7 +115,7 @@ class Inversion:
     similarity: float
     gender: dict[str, float | None]
 
-    def summary(self, fmr: float = 0.001) -> dict[str, Any]:
+    def summary(self, fmr: float | None = 0.001) -> dict[str, Any]:
         """What `embinv invert --json` prints."""
         return _summary(self, fmr) | {
             "block_size": self.block_size,

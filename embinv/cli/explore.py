@@ -1,6 +1,5 @@
 """`embinv serve`."""
 
-import gc
 from pathlib import Path
 
 from embinv.cli.invert import invert
@@ -28,9 +27,6 @@ def serve(
     """
     for file in plugin:
         load_plugin(file)
-    gc.disable()  # What importing Gradio makes lives as long as the server, so collecting only delays the start.
     from embinv.web.server import serve
 
-    gc.freeze()
-    gc.enable()
     serve(host=host, port=port, examples=examples, browser=browser)

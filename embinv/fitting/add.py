@@ -19,7 +19,7 @@ from embinv.fitting.scaling import CANDIDATES, choose_scaling
 from embinv.protections.pemiu import block_sizes
 from embinv.system import System
 from embinv.system.adapter import Adapter
-from embinv.system.manifest import EmbedderFile, Manifest, external_data, writing
+from embinv.system.manifest import CARRIED, EmbedderFile, Manifest, external_data, writing
 from embinv.system.registry import reference
 from embinv.system.runtime import OnnxEmbedder, Scaling
 
@@ -97,7 +97,7 @@ def add(
         manifest.probe = f"Fitted on {len(labelled):,} labelled faces."
     elif base.gender_probe:
         probe = adapter.carry(base.gender_probe)
-        manifest.probe = f"Carried over from {base.name} through the adapter, since there were no gender labels."
+        manifest.probe = f"{CARRIED} from {base.name} through the adapter, since there were no gender labels."
     with writing(folder, manifest) as scratch:
         if model.copy:
             shutil.copyfile(model.path, scratch / "embedder.onnx")

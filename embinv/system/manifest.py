@@ -17,6 +17,7 @@ from embinv.system.runtime import FIRST_OUTPUT, Scaling
 
 FORMAT = 1
 UNPROTECTED = "unprotected"
+CARRIED = "Carried over"
 MODEL_FILES = ("embedder.onnx", "inverter.onnx", "adapter.npz", "prior.npz", "probe.npz")
 _LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f])")  # in protobuf: that key, and the length of its value
 
@@ -92,6 +93,11 @@ class Manifest(BaseModel):
         if manifest.format > FORMAT:
             raise ModelError(f"{path} has format {manifest.format}, from a later release. Upgrade embinv.")
         return manifest
+
+    @property
+    def probe_is_carried(self) -> bool:
+        """Whether the gender probe was fitted for another embedder. Format 1 records that only in its description."""
+        return self.probe.startswith(CARRIED)
 
     @property
     def embedder_checksum(self) -> str:

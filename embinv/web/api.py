@@ -7,11 +7,9 @@ ticket, which stands where Gradio expects a path, until the call uses it or a mi
 import asyncio
 import secrets
 from collections.abc import AsyncGenerator
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
-from gradio.utils import get_upload_folder
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
@@ -21,34 +19,30 @@ from embinv.errors import EmbinvError, PhotoError
 from embinv.figure import data_uri
 from embinv.photo.align import crop
 from embinv.photo.find import find_faces
-from embinv.photo.read import read_photo
+from embinv.photo.read import ENOUGH_PIXELS, read_photo
 from embinv.pipeline import invert_face, parse_moved
 from embinv.protections.seeds import PAGE_SEEDS
 from embinv.system import registry
 from embinv.web.config import open_system
 from embinv.web.lanes import BusyError, Lanes
-from embinv.web.routes import endpoint
+from embinv.web.routes import endpoint, for_visitors
+from embinv.web.uploads import Uploads
 
 TICKET_SECONDS = 60
 _MOST_TICKETS = 64
 _FORM_BYTES = 4096  # what multipart encoding adds to a file
 
 
-async def _leave_in_place(path: str) -> str:
-    """In place of Gradio's copying of a file, or fetching of a URL, into its cache."""
-    return path
-
-
 class Api:
-    def __init__(self, lanes: Lanes) -> None:
-        self.lanes = lanes
+    def __init__(self, lanes: Lanes, memory: Uploads | None = None) -> None:
+        self.lanes, self.memory = lanes, memory or Uploads()
         self.uploads: dict[str, bytes] = {}
         self.route = Route("/gradio_api/upload", endpoint(self._upload), methods=["POST"])
 
     async def _upload(self, request: Request) -> list[str]:
         if len(self.uploads) >= _MOST_TICKETS:
             raise BusyError
-        async with self.lanes.upload(request, allowance=_FORM_BYTES) as body:
+        async with self.memory.read(request, allowance=_FORM_BYTES) as body:
 
             async def stream() -> AsyncGenerator[bytes, None]:
                 yield body
@@ -61,15 +55,15 @@ class Api:
                 file = None
             if not isinstance(file, UploadFile):
                 raise PhotoError("Send one photo, with gradio_client.handle_file.")
-            ticket = str(Path(get_upload_folder()) / secrets.token_hex(16))
+            ticket = secrets.token_hex(16)
             self.uploads[ticket] = await file.read()
-        self.lanes.held_bytes += len(self.uploads[ticket])
+        self.memory.held_bytes += len(self.uploads[ticket])
         asyncio.get_running_loop().call_later(TICKET_SECONDS, self._take, ticket)
         return [ticket]
 
     def _take(self, ticket: str) -> bytes | None:
         data = self.uploads.pop(ticket, None)
-        self.lanes.held_bytes -= len(data or b"")
+        self.memory.release(len(data or b""))
         return data
 
     async def invert(
@@ -88,7 +82,7 @@ class Api:
         def largest_face() -> tuple[Any, int]:
             if data is None:
                 raise PhotoError("Send a local photo with gradio_client.handle_file. The server fetches no URL.")
-            pixels = read_photo(data)
+            pixels = read_photo(data, enough_pixels=ENOUGH_PIXELS)
             faces = find_faces(pixels)
             return crop(pixels, faces[0]), len(faces)
 
@@ -102,10 +96,8 @@ class Api:
             face, count = await self.lanes.run("photos", largest_face)
             return await self.lanes.run("first" if attack == "direct" else "searches", inversion)
         except EmbinvError as error:
-            raise gr.Error(str(error), print_exception=False) from None
+            raise gr.Error(for_visitors(error), print_exception=False) from None
 
     def register(self, blocks: gr.Blocks) -> None:
-        gr.api(self.invert, api_name="invert", concurrency_limit=2)
-        for listener in blocks.fns.values():
-            for component in listener.inputs:
-                component.async_move_resource_to_block_cache = _leave_in_place  # type: ignore[method-assign,assignment]
+        with blocks:
+            gr.api(self.invert, api_name="invert", concurrency_limit=2)

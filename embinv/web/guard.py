@@ -1,31 +1,49 @@
-"""Closes the routes of Gradio that write or serve files, and tells the browser to talk to no other host."""
+"""Lets through only the routes that the page and the API need, and tells the browser to talk to no other host."""
 
+import json
 import re
+from contextlib import suppress
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'"
-_UPLOADS = re.compile(r"/(embinv/photo|gradio_api/upload)$")  # These count their own bytes.
-_POSTS = re.compile(r"/(embinv/\w+|gradio_api/(queue/join|cancel|reset|call/(v2/)?invert))/?$")
-_FILES = re.compile(r"/gradio_api/(file[=/]|proxy=|stream/|deep_link)")
+_UPLOADS = re.compile(r"/(embinv/photo|gradio_api/upload)")  # These count their own bytes.
+_CALLS = re.compile(r"/gradio_api/(queue/join|call/(v2/)?invert)/?")
+_POSTS = re.compile(rf"/embinv/\w+|/gradio_api/(cancel|reset)/?|{_CALLS.pattern}")
+_GETS = re.compile(
+    r"/(|config/?|theme\.css|favicon\.ico|robots\.txt|manifest\.json|(embinv|assets|static|svelte)/.*)"
+    r"|/gradio_api/(info/?|openapi\.json|app_id/?|startup-events|queue/(data|status)|heartbeat/[^/]+"
+    r"|call/(v2/)?invert/[^/]+)"
+)
 _MOST_BYTES = 300_000
 
 
-def _refusal(scope: Scope) -> JSONResponse | None:
-    path, headers = scope["path"], Headers(scope=scope)
-    if scope["method"] in ("GET", "HEAD", "OPTIONS"):
-        closed = bool(_FILES.search(path))
-    elif _UPLOADS.search(path):
+def _refusal(scope: Scope, path: str) -> JSONResponse | None:
+    headers, reads = Headers(scope=scope), scope["method"] in ("GET", "HEAD")
+    if not reads and _UPLOADS.fullmatch(path):
         return None
-    else:
-        closed = not _POSTS.search(path)
-    if closed:
+    if not (_GETS if reads else _POSTS).fullmatch(path):
         return JSONResponse({"error": "This server keeps and serves no files."}, 404)
     if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _MOST_BYTES:
         return JSONResponse({"error": "The request is too large, or does not state its length."}, 413)
     return None
+
+
+async def _without_file_marks(scope: Scope, receive: Receive) -> Receive:
+    """Gradio copies or downloads whatever a call marks as a file. Unmarked, it is plain data that `Api` looks up."""
+    body = b""
+    with suppress(ValueError, RecursionError, ClientDisconnect):  # Gradio then refuses the empty body.
+        text = await Request(scope, receive).body()
+        body = json.dumps(json.loads(text, object_hook=lambda one: {k: one[k] for k in one if k != "meta"})).encode()
+    pending: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return pending.pop() if pending else await receive()
+
+    return replay
 
 
 class Guard:
@@ -41,4 +59,8 @@ class Guard:
                 MutableHeaders(scope=message).append("content-security-policy", POLICY)
             await send(message)
 
-        await (_refusal(scope) or self.app)(scope, receive, with_policy)
+        path = scope["path"].removeprefix(scope.get("root_path", "").rstrip("/"))
+        refusal = _refusal(scope, path)
+        if not refusal and _CALLS.fullmatch(path):
+            receive = await _without_file_marks(scope, receive)
+        await (refusal or self.app)(scope, receive, with_policy)

@@ -1,32 +1,19 @@
-"""Bounded queues for the server's work, so that first frames go ahead of anyone's background frames."""
+"""Bounded queues for the server's work. Visitors take turns, and first frames go ahead of background frames."""
 
 import asyncio
-import ctypes
-import platform
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, contextmanager
 from typing import Literal, TypeVar
 
-from starlette.requests import Request
-
 from embinv._util.threads import threads
-from embinv.errors import EmbinvError, PhotoError
-from embinv.photo.read import MAX_BYTES, TOO_MANY_BYTES
+from embinv.errors import EmbinvError
 
 T = TypeVar("T")
 Lane = Literal["photos", "first", "background", "searches"]
-UPLOAD_BYTES = 240_000_000  # of all uploads that are in memory at one time
 _LONGEST_WAIT = 2.0  # Background frames yield for this long at most, so that they cannot starve.
-_SLOWEST_UPLOAD = 120
-_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-
-
-def _release_memory() -> None:
-    """glibc keeps what a burst of photos has freed, unless it is asked to give it back."""
-    if _GLIBC:
-        _GLIBC.malloc_trim(0)
+_ONE_VISITOR = 0.75  # the share of a lane's places that one visitor may take
 
 
 class BusyError(EmbinvError):
@@ -34,78 +21,87 @@ class BusyError(EmbinvError):
         super().__init__("The server is busy. Wait a few seconds and try again.")
 
 
+class _Turns:
+    """Workers, and a line for each visitor who waits for one. Whoever is served goes to the back."""
+
+    def __init__(self, name: str, workers: int) -> None:
+        self.pool, self.free = ThreadPoolExecutor(workers, f"embinv-{name}"), workers
+        self.lines: dict[Hashable, deque[asyncio.Future[None]]] = {}
+
+    async def take(self, visitor: Hashable) -> None:
+        turn = asyncio.get_running_loop().create_future()
+        self.lines.setdefault(visitor, deque()).append(turn)
+        self._call_next()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():  # Its turn had just come.
+                self.give_back(visitor)
+            raise
+
+    def give_back(self, visitor: Hashable) -> None:
+        if visitor in self.lines:
+            self.lines[visitor] = self.lines.pop(visitor)
+        self.free += 1
+        self._call_next()
+
+    def _call_next(self) -> None:
+        while self.free and self.lines:
+            visitor = next(iter(self.lines))
+            line = self.lines.pop(visitor)
+            if not (turn := line.popleft()).cancelled():
+                turn.set_result(None)
+                self.free -= 1
+            if line:
+                self.lines[visitor] = line
+
+
 class Lanes:
     """Its counters belong to the event loop's thread."""
 
     def __init__(self) -> None:
-        # One photo at a time bounds the memory of decoding. Searches cannot take every core.
+        half = max(1, threads() // 2)  # Slow work cannot take every core.
+        # Two photos at a time bound the memory of decoding.
         workers: dict[Lane, int] = {
-            "photos": 1,
+            "photos": min(2, threads()),
             "first": threads(),
-            "background": threads(),
-            "searches": threads() // 2,
+            "background": half,
+            "searches": half,
         }
-        self.limits: dict[Lane, int] = {"photos": 64, "first": 128, "background": 128, "searches": 48}
-        self._pools = {lane: ThreadPoolExecutor(max(1, count), f"embinv-{lane}") for lane, count in workers.items()}
-        self._waiting = dict.fromkeys(workers, 0)
+        self.limits: dict[Lane, int] = {"photos": 96, "first": 128, "background": 128, "searches": 128}
+        self._turns = {lane: _Turns(lane, count) for lane, count in workers.items()}
+        self._present: dict[Lane, list[Hashable]] = {lane: [] for lane in workers}
         self._calm = threading.Event()
         self._calm.set()
-        self.held_bytes = 0
 
-    @contextmanager
-    def _place(self, lane: Lane) -> Iterator[None]:
-        if self._waiting[lane] >= self.limits[lane]:
-            raise BusyError
-        try:
-            self._count(lane, +1)
-            yield
-        finally:
-            self._count(lane, -1)
-
-    def _count(self, lane: Lane, change: int) -> None:
-        self._waiting[lane] += change
-        if self._waiting["photos"] or self._waiting["first"]:
+    def _update_calm(self) -> None:
+        if self._present["photos"] or self._present["first"]:
             self._calm.clear()
         else:
             self._calm.set()
 
-    async def run(self, lane: Lane, work: Callable[[], T]) -> T:
+    async def run(self, lane: Lane, work: Callable[[], T], visitor: Hashable = None) -> T:
+        """Do the work when it is this visitor's turn. If the caller is cancelled before that, it is never done."""
+        present, turns, loop = self._present[lane], self._turns[lane], asyncio.get_running_loop()
+        if len(present) >= self.limits[lane] or present.count(visitor) > _ONE_VISITOR * self.limits[lane]:
+            raise BusyError
+
         def when_due() -> T:
             if lane == "background":
                 self._calm.wait(_LONGEST_WAIT)
             return work()
 
-        with self._place(lane):
-            return await asyncio.get_running_loop().run_in_executor(self._pools[lane], when_due)
+        def finished(running: "asyncio.Future[T]") -> None:
+            turns.give_back(visitor)
+            running.exception()  # Nobody else looks at the error of work that was abandoned.
 
-    @asynccontextmanager
-    async def upload(self, request: Request, *, allowance: int = 0) -> AsyncIterator[bytes]:
-        """A request's body, read into memory and counted there until the block ends."""
-        limit = MAX_BYTES + allowance
-        if int(request.headers.get("content-length", 0)) > limit:
-            raise PhotoError(TOO_MANY_BYTES)
-        size = 0
-
-        async def receive() -> bytes:
-            nonlocal size
-            chunks = []
-            async for chunk in request.stream():
-                size += len(chunk)
-                self.held_bytes += len(chunk)
-                if size > limit:
-                    raise PhotoError(TOO_MANY_BYTES)
-                if self.held_bytes > UPLOAD_BYTES:
-                    raise BusyError
-                chunks.append(chunk)
-            return b"".join(chunks)
-
+        present.append(visitor)
+        self._update_calm()
         try:
-            try:
-                body = await asyncio.wait_for(receive(), _SLOWEST_UPLOAD)
-            except asyncio.TimeoutError:
-                raise PhotoError("The upload took too long. Try a smaller photo or a better connection.") from None
-            yield body
+            await turns.take(visitor)
+            running = loop.run_in_executor(turns.pool, when_due)
+            running.add_done_callback(finished)
+            return await asyncio.shield(running)
         finally:
-            self.held_bytes -= size
-            if not self._waiting["photos"]:
-                asyncio.get_running_loop().call_later(0.5, self._pools["background"].submit, _release_memory)
+            present.remove(visitor)
+            self._update_calm()

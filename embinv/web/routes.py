@@ -1,8 +1,9 @@
 """The routes that the page's scripts call. They bypass Gradio's queue and its file cache."""
 
+import asyncio
 import gzip
 from collections.abc import Awaitable, Callable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,34 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from embinv.errors import EmbinvError, SettingError
+from embinv._util.progress import note
+from embinv.errors import EmbinvError, ModelError, SettingError
 from embinv.system import System
 from embinv.web.config import PageConfig, open_system, published_results
-from embinv.web.lanes import BusyError, Lanes
+from embinv.web.lanes import BusyError, Lane, Lanes
 from embinv.web.questions import QUESTIONS, faces_in
+from embinv.web.uploads import Uploads
+
+
+def for_visitors(error: EmbinvError) -> str:
+    """What is wrong with a model names the server's paths, so that goes to its log."""
+    if not isinstance(error, ModelError):
+        return str(error)
+    note(str(error))
+    return "This system's files are missing or damaged. Whoever runs the server finds the cause in its log."
+
+
+async def _unless_gone(request: Request, work: Awaitable[Any]) -> Any:
+    """Drop the work if the visitor stops waiting for it. The body has been read, so the next message says that."""
+    working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait((working, leaving), return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise ClientDisconnect
+        return working.result()
+    finally:
+        working.cancel()
+        leaving.cancel()
 
 
 def endpoint(handler: Callable[[Request], Awaitable[Any]]) -> Callable[[Request], Awaitable[Response]]:
@@ -26,7 +50,7 @@ def endpoint(handler: Callable[[Request], Awaitable[Any]]) -> Callable[[Request]
         try:
             answer, status = await handler(request), 200
         except EmbinvError as error:
-            answer, status = {"error": str(error)}, 503 if isinstance(error, BusyError) else 400
+            answer, status = {"error": for_visitors(error)}, 503 if isinstance(error, BusyError) else 400
         except (ValidationError, ClientDisconnect):
             answer, status = {"error": "The request was not understood. Load the page again."}, 400
         return JSONResponse(answer, status, {"cache-control": "no-store"})
@@ -52,31 +76,48 @@ def _results(source: System | str) -> str | None:
 
     if isinstance(source, str):
         return fragment(published_results()[source])
-    return fragment(source.results, source) if source.results else None
+    return fragment(source.results | {"protections": source.protection_results}, source) if source.results else None
 
 
-def routes(page_config: PageConfig, lanes: Lanes) -> list[BaseRoute]:
-    async def config(_request: Request) -> Any:
-        return await lanes.run("first", page_config.config)
+def routes(page_config: PageConfig, lanes: Lanes, uploads: Uploads | None = None) -> list[BaseRoute]:
+    memory = uploads or Uploads()
+
+    def in_turn(request: Request, lane: Lane) -> Callable[[Callable[[], Any]], Awaitable[Any]]:
+        """A class shares one address, so each tab makes up a name. It is kept only while its request waits."""
+        visitor = request.headers.get("x-visitor") or (request.client and request.client.host)
+        return partial(lanes.run, lane, visitor=visitor)
+
+    async def ping(_request: Request) -> bool:
+        return True
+
+    async def config(request: Request) -> Any:
+        return await in_turn(request, "first")(page_config.config)
 
     async def results(request: Request) -> Any:
         name = request.query_params.get("system", "")
-        return await lanes.run("first", lambda: _results(name if name in page_config.published else open_system(name)))
+        published = name in page_config.published
+        return await in_turn(request, "first")(lambda: _results(name if published else open_system(name)))
+
+    async def measured(request: Request) -> Any:
+        name = request.query_params.get("system", "")
+        return await in_turn(request, "first")(lambda: open_system(name).protection_results)
 
     async def photo(request: Request) -> Any:
-        async with lanes.upload(request) as data:
-            return await lanes.run("photos", lambda: faces_in(data))
+        async with memory.read(request) as data:
+            return await _unless_gone(request, in_turn(request, "photos")(lambda: faces_in(data)))
 
     async def ask(request: Request) -> Any:
         kind = QUESTIONS.get(request.path_params["question"])
         if kind is None:
             raise SettingError(f"There is no such route. Ask for photo, {', '.join(QUESTIONS)}.")
         question = kind.model_validate_json(await request.body())
-        return await lanes.run(question.lane, question.answer)
+        return await _unless_gone(request, question.resolve(in_turn(request, question.lane)))
 
     return [
         Mount("/embinv/static", StaticFiles(directory=Path(__file__).parent / "static")),
         Route("/embinv/plotly.js", _serve_plotly),
+        Route("/embinv/ping", endpoint(ping)),
+        Route("/embinv/measured", endpoint(measured)),
         Route("/embinv/config", endpoint(config)),
         Route("/embinv/results", endpoint(results)),
         Route("/embinv/photo", endpoint(photo), methods=["POST"]),

@@ -9,12 +9,14 @@ export function drawRow(row, order, name) {
   const count = order.length;
   if (changed(row, count)) {
     row.style.setProperty("--count", count);
-    row.replaceChildren(...order.map((_, block) => make("i", { style: `background: ${colour(block, count)}` }, block + 1)));
+    row.replaceChildren(
+      ...order.map((_, block) => make("i", { style: `background: ${colour(block, count)}` }, block + 1)),
+    );
   }
-  order.forEach((block, position) => {
+  for (const [position, block] of order.entries()) {
     row.children[block].style.translate = `${100 * position}%`;
     row.children[block].classList.toggle("moved", block !== position);
-  });
+  }
   row.setAttribute("aria-label", `${name}: blocks ${order.map((block) => block + 1).join(", ")}`);
 }
 

@@ -10,11 +10,13 @@ const MENUS = {
   k: () => sizes().map((k) => [k, k]),
 };
 
-const newSeed = () => (state.seed + 1 + Math.floor(Math.random() * (config.pageSeeds - 1))) % config.pageSeeds;
+export const newSeed = (old = state.seed) =>
+  (old + 1 + Math.floor(Math.random() * (config.pageSeeds - 1))) % config.pageSeeds;
 
 export function wireControls() {
-  $("#k").oninput = (event) => set({ k: sizes()[event.target.value] });
-  $("#p").oninput = (event) => set({ p: size().moves[event.target.value] });
+  $("#k").oninput = (event) => set({ k: sizes()[event.target.value] }, { slider: "k" });
+  $("#p").oninput = (event) => set({ p: size().moves[event.target.value] }, { slider: "p" });
+  $("#whiten").onchange = (event) => set({ whiten: Number(event.target.checked) });
   $("#reshuffle").onclick = () => set({ seed: newSeed() });
   $("#deployed").onclick = () => set({ p: "random", seed: newSeed() });
   for (const menu of $$("select[data-setting]")) menu.onchange = () => set({ [menu.dataset.setting]: menu.value });
@@ -23,12 +25,13 @@ export function wireControls() {
 export function drawMenus() {
   for (const menu of $$("select[data-setting]")) {
     const options = MENUS[menu.dataset.setting]();
-    if (changed(menu, options)) menu.replaceChildren(...options.map(([value, text]) => make("option", { value }, text)));
+    if (changed(menu, options))
+      menu.replaceChildren(...options.map(([value, text]) => make("option", { value }, text)));
     menu.value = state[menu.dataset.setting];
   }
 }
 
-function drawSlider(slider, values, value) {
+export function drawSlider(slider, values, value) {
   const index = values.indexOf(value);
   slider.max = values.length - 1;
   slider.value = index;
@@ -44,5 +47,6 @@ export function drawSliders(frame) {
   $("#k").style.setProperty("--fill", size().colour);
   write("#k-about", `${blockCount()}! orders, or ${size().bits.toFixed(1)} bits`);
   write("#p-about", `of ${blockCount()}, ${deployed ? "as deployed, " : ""}seed ${state.seed}`);
+  $("#whiten").checked = Boolean(state.whiten);
   $("#deployed").classList.toggle("on", deployed);
 }

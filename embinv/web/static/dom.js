@@ -30,11 +30,3 @@ export function changed(element, ...key) {
   drawn.set(element, text);
   return differs;
 }
-
-export function notify(message, { error = false } = {}) {
-  $("#notice").hidden = !message;
-  $("#notice").classList.toggle("error", error);
-  write("#notice p", message);
-}
-
-export const complain = (error) => notify(error.message, { error: true });

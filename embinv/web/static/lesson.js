@@ -12,15 +12,18 @@ function go(step) {
 $("#lesson-start").onclick = () => go(1);
 $("#lesson-back").onclick = () => go(state.step - 1);
 $("#lesson-next").onclick = () => go(state.step + 1);
+$("#lesson-show").onclick = () => go(state.step);
 $("#lesson-close").onclick = () => go(0);
 
 export function drawLesson() {
   const entry = config.lesson[state.step - 1];
-  const target = entry ? document.getElementById(entry.light) : null;
+  const inPlace = entry?.set.tab === state.tab;
+  $("#lesson-show").hidden = inPlace;
+  const target = inPlace ? document.getElementById(entry.light) : null;
   if ($(".lit") !== target) {
     $(".lit")?.classList.remove("lit");
     target?.classList.add("lit");
-    queueMicrotask(() => target?.scrollIntoView({ block: target.matches("h3") ? "center" : "nearest" }));
+    queueMicrotask(() => target?.scrollIntoView({ block: "nearest" }));
   }
   $("#lesson").hidden = !entry;
   if (!changed($("#lesson"), state.step) || !entry) return;

@@ -1,34 +1,46 @@
 // Starts the page: reads the URL, wires the header, and redraws the open tab whenever something changes.
 
+import { drawCompare } from "./compare.js";
 import { drawMenus, wireControls } from "./controls.js";
-import { $, $$, notify } from "./dom.js";
+import { $, $$ } from "./dom.js";
+import { followVisiblePart } from "./embedded.js";
 import { drawExplore } from "./explore.js";
 import { drawLesson } from "./lesson.js";
 import { drawMatch } from "./match.js";
+import { notify } from "./notices.js";
+import { stopChannels } from "./requests.js";
 import { drawResults } from "./results.js";
 import { link, onChange, readUrl, redraw, set, state } from "./state.js";
 
-const TABS = { explore: drawExplore, match: drawMatch, results: drawResults };
+const TABS = { explore: drawExplore, compare: drawCompare, match: drawMatch, results: drawResults };
 
 function draw() {
   for (const page of $$("[data-page]")) page.hidden = page.dataset.page !== state.tab;
   for (const tab of $$("[data-tab]")) tab.setAttribute("aria-current", tab.dataset.tab === state.tab);
+  stopChannels();
   drawMenus();
   TABS[state.tab]();
   drawLesson();
 }
 
 async function copyLink() {
-  const copied = await navigator.clipboard?.writeText(link()).then(() => true, () => false);
-  notify(`${copied ? "Copied" : "Copy this"}: ${link()} The link holds the settings, and never your photo.`);
+  const copied = await navigator.clipboard?.writeText(link()).then(
+    () => true,
+    () => false,
+  );
+  notify("link", `${copied ? "Copied" : "Copy this"}: ${link()} The link holds the settings, and never your photo.`, {
+    passing: true,
+  });
 }
 
 export function start() {
-  const bad = readUrl();
-  if (bad.length) notify(`The link's value for ${bad.join(", ")} is not valid here, so the default is used.`);
+  readUrl();
+  followVisiblePart();
+  new ResizeObserver(([{ target }]) => $(".embinv").style.setProperty("--bars", `${target.offsetHeight}px`)).observe(
+    $(".bars"),
+  );
   wireControls();
   for (const tab of $$("[data-tab]")) tab.onclick = () => set({ tab: tab.dataset.tab });
-  $("#notice button").onclick = () => notify("");
   $("#copy-link").onclick = copyLink;
   $("#theme").onclick = () => document.body.classList.toggle("dark");
   new MutationObserver(redraw).observe(document.body, { attributeFilter: ["class"] });

@@ -1,60 +1,55 @@
 // The Match tab: two photos, compared in four ways.
 
 import { drawRow } from "./blocks.js";
-import { $, $$, changed, complain, show, write } from "./dom.js";
-import { Slot, onForget } from "./faces.js";
-import { ask } from "./server.js";
-import { config, redraw, size, state, system } from "./state.js";
-import { drawGauge } from "./verdict.js";
+import { $, $$, show, write } from "./dom.js";
+import { onForget, Slot } from "./faces.js";
+import { howToMeasure } from "./measured.js";
+import { Channel } from "./requests.js";
+import { state } from "./state.js";
+import { drawGauge, verdictOf } from "./verdict.js";
 
-const examples = [...config.mated];
 const figures = $$("[data-slot]");
-const slots = figures.map(
-  (figure, i) =>
-    new Slot({
-      thumbs: $(".thumbs", figure),
-      button: $(".upload", figure),
-      input: $("input", figure),
-      dropZone: figure,
-      example: () => examples[i],
-      onExample: (name) => (examples[i] = name),
-    }),
-);
-let answer = null;
-let asking = false;
+const slots = figures.map((figure) => {
+  const [thumbs, button, input] = [".thumbs", ".upload", "input"].map((part) => $(part, figure));
+  return new Slot(figure.dataset.slot).attach({ thumbs, button, input, dropZone: figure });
+});
+const channel = new Channel("match");
+let last = {};
 
 onForget(() => {
-  answer = null;
-  $$("[data-page=match] .face").forEach((image) => image.removeAttribute("src"));
-  slots.forEach((slot) => slot.draw());
-  changed($("#comparisons"));
+  last = {};
 });
 
-async function compare(question) {
-  asking = true;
-  answer = await ask("match", question).catch(complain);
-  asking = false;
-  redraw();
+function drawCard(card, judged) {
+  const { picture, orders = [] } = judged;
+  const words = picture
+    ? ["Accepted", "Rejected"]
+    : orders.length
+      ? ["Match: linked", "No match"]
+      : ["Match", "No match"];
+  drawGauge(card, judged, words);
+  const whose = orders.length
+    ? `The protected system's threshold at K = ${state.k}.`
+    : "The unprotected system's threshold.";
+  write($(".threshold", card), verdictOf(judged).threshold ? whose : howToMeasure());
+  if (picture) show($(".face", card), picture);
+  for (const [i, order] of orders.entries()) drawRow($$(".row", card)[i], order, `Template ${i + 1}`);
 }
 
 export function drawMatch() {
-  const { k, seed, attack, fmr } = state;
-  slots.forEach((slot, i) => {
+  const { system, k, seed, attack } = state;
+  for (const [i, slot] of slots.entries()) {
     slot.draw();
     show($(".face", figures[i]), slot.face.face);
-  });
+  }
   const [first, second] = slots.map((slot) => slot.face);
-  if (!asking && changed($("#comparisons"), state.system, k, seed, attack, first.id, second.id)) {
-    compare({ system: state.system, k, seed, attack, first: first.face, second: second.face });
+  const key = JSON.stringify([system, k, seed, attack, first.id, second.id]);
+  $("#comparisons").setAttribute("aria-busy", last.key !== key || slots.some((slot) => slot.reading));
+  if (last.key !== key) {
+    return channel.want(key, async (ask) => {
+      last = { key, answer: await ask("match", { system, k, seed, attack, first: first.face, second: second.face }) };
+    });
   }
-  $("#comparisons").setAttribute("aria-busy", asking || slots.some((slot) => slot.reading));
-  if (asking || !answer) return;
-  for (const [name, { score, picture, orders }] of Object.entries(answer)) {
-    const card = $(`#match-${name}`);
-    const verdicts = picture ? ["Accepted", "Rejected"] : orders ? ["Match: linked", "No match"] : ["Match", "No match"];
-    drawGauge(card, score, (orders ? size() : system()).thresholds[fmr], verdicts);
-    write($(".threshold", card), orders ? `The protected system's threshold at K = ${k}.` : "The unprotected system's threshold.");
-    if (picture) show($(".face", card), picture);
-    orders?.forEach((order, i) => drawRow($$(".row", card)[i], order, `Template ${i + 1}`));
-  }
+  channel.stop();
+  for (const [name, judged] of Object.entries(last.answer)) drawCard($(`#match-${name}`), judged);
 }

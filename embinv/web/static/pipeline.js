@@ -2,12 +2,28 @@
 
 import { drawRow, drawWires } from "./blocks.js";
 import { $, changed, show, write } from "./dom.js";
-import { config } from "./state.js";
+import { verdictOf } from "./verdict.js";
+
+const ATTACKERS = {
+  direct: { from: "the template alone", does: "inverts the template as it is stored" },
+  "known-seed": { from: "the template and the seed", does: "has the seed, and puts the blocks back" },
+  "seed-search": {
+    from: "the template and a prior",
+    does: "tries 65,536 seeds for an order that looks like an embedding",
+  },
+  unshuffle: { from: "the template and a prior", does: "swaps blocks until they look like an embedding" },
+  learned: {
+    from: "the template and a prior",
+    does: "seeks no order: it has learnt what the blocks tell wherever they lie",
+  },
+};
 
 function attackerSays({ attack, confident, restored, search_seconds, seed_search }) {
-  if (search_seconds === undefined) return `The attacker ${config.attacks[attack].toLowerCase()}:`;
-  const time = search_seconds < 1 ? `${Math.max(1, Math.round(1000 * search_seconds))} ms` : `${search_seconds.toFixed(1)} s`;
-  const outcome = `After ${time} the attacker ${confident ? "is sure of" : "doubts"} this order, which is ${restored ? "right" : "wrong"}.`;
+  const does = `The attacker ${ATTACKERS[attack].does}.`;
+  if (search_seconds === undefined) return does;
+  const time =
+    search_seconds < 1 ? `${Math.max(1, Math.round(1000 * search_seconds))} ms` : `${search_seconds.toFixed(1)} s`;
+  const outcome = `${does} After ${time} it ${confident ? "is sure of" : "doubts"} this order, which is ${restored ? "right" : "wrong"}.`;
   if (!seed_search) return outcome;
   const { seeds_a_second, cost_32_bit, cost_128_bit } = seed_search;
   return `${outcome} At ${seeds_a_second.toLocaleString("en")} seeds a second, 32 bits take ${cost_32_bit} and 128 bits ${cost_128_bit}.`;
@@ -15,23 +31,32 @@ function attackerSays({ attack, confident, restored, search_seconds, seed_search
 
 let slide;
 
-function drawGuess({ permutation, arrangement, attack }) {
+function drawGuess({ permutation, arrangement }) {
   const draw = (order) => drawRow($("#row-guess"), order, "What the attacker inverts");
   clearTimeout(slide);
   draw(permutation);
-  if (attack !== "direct") slide = setTimeout(draw, 300, arrangement);
+  if (String(arrangement) !== String(permutation)) slide = setTimeout(draw, 300, arrangement);
+}
+
+export function drawOriginal(face) {
+  show($("#original"), face.face);
+  write("#credit", face.credit ? `${face.title} (${face.credit})` : face.title);
 }
 
 export function drawPipeline(reel, frame) {
-  const { face } = reel;
   const count = frame.permutation.length;
-  show($("#original"), face.face);
+  const invented =
+    verdictOf(frame).accepted === false
+      ? "This is an invented stranger."
+      : "Hair, background and expression are invented.";
   show($("#reconstruction"), frame.picture);
-  write("#credit", face.credit ? `${face.title} (${face.credit})` : face.title);
-  write("#embedding-about", `${count * frame.block_size} numbers in ${count} blocks of ${frame.block_size}`);
+  write(
+    "#embedding-about",
+    `${count * frame.block_size} numbers${reel.settings.whiten ? ", whitened," : ""} in ${count} blocks`,
+  );
   write("#template-about", frame.moved ? `${frame.moved} blocks out of place` : "nothing has moved");
   write("#guess-about", attackerSays(frame));
-  write("#rebuilt-about", "From the template alone");
+  write("#rebuilt-about", `From ${ATTACKERS[frame.attack].from}. ${invented}`);
   if (!changed($("#blocks"), reel.key, frame.permutation)) return;
   drawRow($("#row-embedding"), [...frame.permutation.keys()], "The embedding");
   drawRow($("#row-template"), frame.permutation, "The stored template");

@@ -1,26 +1,28 @@
 // The Results tab: the same tables and plots as the report of `embinv evaluate`.
 
-import { $, $$, changed, complain, make } from "./dom.js";
+import { $, $$, changed, make } from "./dom.js";
+import { howToMeasure } from "./measured.js";
 import { isDark, plot } from "./plots.js";
-import { ask } from "./server.js";
-import { config, redraw, set, state } from "./state.js";
+import { Channel } from "./requests.js";
+import { config, set, state } from "./state.js";
 
 const menu = $("#results-system");
 const body = $("#results-body");
+const channel = new Channel("results");
+const pages = new Map();
 const own = Object.keys(config.systems).map((name) => [name, name]);
 const published = Object.entries(config.published).map(([key, title]) => [key, `${title} (results only)`]);
 menu.append(...[...own, ...published].map(([value, text]) => make("option", { value }, text)));
-menu.onchange = () => (menu.value in config.systems ? set({ system: menu.value }) : redraw());
+menu.onchange = () => set(menu.value in config.systems ? { system: menu.value, results: "" } : { results: menu.value });
 
-export async function drawResults() {
-  if (changed(menu, state.system)) menu.value = state.system;
-  const name = menu.value;
-  if (!changed(body, name, isDark())) return;
-  body.replaceChildren(make("p", {}, "Loading…"));
-  const html = await ask(`results?${new URLSearchParams({ system: name })}`).catch(complain);
-  if (name !== menu.value || html === undefined) return;
-  if (!html) return body.replaceChildren(make("p", {}, `No results yet. Make them with: embinv evaluate ${name} --save`));
-  body.innerHTML = html; // The server's template has escaped every value in it.
-  $$("[data-figure]", body).forEach((box) => plot(box, JSON.parse(box.dataset.figure)));
-  redraw();
+export function drawResults() {
+  const name = state.results || state.system;
+  menu.value = name;
+  if (pages.has(name)) channel.stop();
+  else
+    channel.want(name, async (ask) => pages.set(name, await ask(`results?${new URLSearchParams({ system: name })}`)));
+  if (!changed(body, name, pages.has(name), isDark())) return;
+  if (!pages.get(name)) return body.replaceChildren(make("p", {}, pages.has(name) ? howToMeasure() : "Loading…"));
+  body.innerHTML = pages.get(name); // The server's template has escaped every value in it.
+  for (const box of $$("[data-figure]", body)) plot(box, JSON.parse(box.dataset.figure));
 }

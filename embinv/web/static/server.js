@@ -1,16 +1,54 @@
-// Requests to the server that shows this page.
+// Requests to the server that shows this page, and what happens while it does not answer.
+
+import { notify } from "./notices.js";
 
 export const address = (route) => new URL(`../${route}`, import.meta.url);
 
-export async function ask(route, question) {
+const RETRY_MS = 1000;
+const visitor = Math.random().toString(36).slice(2); // The server lets visitors take turns.
+
+/** A failure that is not the question's fault, so that asking again can help. */
+class Unanswered extends Error {}
+
+export async function ask(route, question, signal) {
   const body = question instanceof Blob ? question : JSON.stringify(question);
-  let response, answer;
+  const options = { method: question ? "POST" : "GET", body, signal, headers: { "x-visitor": visitor } };
+  let response;
+  let answer;
   try {
-    response = await fetch(address(route), { method: question ? "POST" : "GET", body });
+    response = await fetch(address(route), options);
     answer = await response.json();
   } catch {
-    throw new Error("The server did not answer. Check the connection and try again.");
+    signal?.throwIfAborted();
+    throw new Unanswered("The server did not answer. The page keeps trying.");
   }
-  if (!response.ok) throw new Error(answer.error ?? "The server could not do that. Try again.");
+  if (response.status === 503) throw new Unanswered("The server is busy. The page keeps trying.");
+  if (!response.ok) throw new Error(answer.error ?? "The server could not do that.");
   return answer;
+}
+
+let recovery = null;
+
+/** Say what is wrong until the server answers again. Everything that waits for that shares one loop. */
+export function recovered(message = "The server did not answer. The page keeps trying.") {
+  notify("connection", message, { error: true });
+  recovery ??= (async () => {
+    do await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    while (!(await ask("ping").catch(() => false)));
+    recovery = null;
+    notify("connection", "");
+  })();
+  return recovery;
+}
+
+/** Ask until there is an answer or a refusal, or until `signal` says that nobody wants it any more. */
+export async function insist(route, question, signal) {
+  for (;;) {
+    try {
+      return await ask(route, question, signal);
+    } catch (error) {
+      if (!(error instanceof Unanswered)) throw error;
+      await recovered(error.message);
+    }
+  }
 }

@@ -1,20 +1,27 @@
 // All settings, declared in one table and kept in the URL. Links are stored by users, so these names stay.
 
-import { ask } from "./server.js";
+import { clearPassing, notify } from "./notices.js";
+import { insist } from "./server.js";
 
-export const config = await ask("config");
+export const config = await insist("config");
 export const state = {};
 
 export const system = () => config.systems[state.system];
 export const size = () => system().sizes[state.k];
 export const sizes = () => Object.keys(system().sizes).map(Number);
 export const blockCount = () => size().moves.at(-1);
-export const nearest = (values, target) => values.reduce((a, b) => (Math.abs(b - target) <= Math.abs(a - target) ? b : a));
+export const nearest = (values, target) =>
+  values.reduce((a, b) => (Math.abs(b - target) <= Math.abs(a - target) ? b : a));
+export const chosenSpecs = (text = state.variants) => text.split(" ").filter(Boolean);
 
 const oneOf = (values) => (text) => values().find((value) => String(value) === text);
 const below = (limit) => (text) => (/^\d+$/.test(text) && Number(text) < limit ? Number(text) : undefined);
+const example = oneOf(() => Object.keys(config.examples));
+const specs = () => system().protections.flatMap(({ variants }) => variants.map(({ spec }) => spec));
+const someSpecs = (text) =>
+  text !== undefined && chosenSpecs(text).every((spec) => specs().includes(spec)) ? text : undefined;
 
-// In order: what a setting may be can depend on those above it.
+// In order: what a setting may be can depend on those above it. A `quiet` one is left out of links while it is unchanged.
 const SETTINGS = {
   system: { read: oneOf(() => Object.keys(config.systems)), fallback: () => config.defaultSystem },
   k: { read: oneOf(sizes), fallback: () => nearest(sizes(), 32) },
@@ -22,46 +29,106 @@ const SETTINGS = {
   seed: { read: below(config.seeds), fallback: () => 1 },
   attack: { read: oneOf(() => Object.keys(config.attacks)), fallback: () => "direct" },
   fmr: { read: oneOf(() => config.fmrs), fallback: () => config.fmrs[0] },
-  example: { read: oneOf(() => Object.keys(config.examples)), fallback: () => Object.keys(config.examples)[0] },
-  tab: { read: oneOf(() => ["explore", "match", "results"]), fallback: () => "explore" },
+  example: { read: example, fallback: () => Object.keys(config.examples)[0] },
+  whiten: { read: below(2), fallback: () => 0, quiet: true },
+  first: { read: example, fallback: () => config.mated[0], quiet: true },
+  second: { read: example, fallback: () => config.mated[1], quiet: true },
+  protection: {
+    read: oneOf(() => system().protections.map(({ name }) => name)),
+    fallback: () => system().protections[0].name,
+    quiet: true,
+  },
+  variants: { read: someSpecs, fallback: () => "", quiet: true },
+  pairs: { read: oneOf(() => config.pairCounts), fallback: () => config.usualPairs, quiet: true },
+  key: { read: below(config.seeds), fallback: () => 1, quiet: true },
+  results: { read: oneOf(() => ["", ...Object.keys(config.published)]), fallback: () => "", quiet: true },
+  tab: { read: oneOf(() => ["explore", "compare", "match", "results"]), fallback: () => "explore" },
   step: { read: below(config.lesson.length + 1), fallback: () => 0 },
 };
+const NOT_OURS = /^(__|utm_)|^(view|logs|fbclid|gclid)$/; // what hosts and trackers add to a URL
+const GESTURE_MS = 700;
 
-/** Fill the state from the URL, and return the names of the values that were no good. */
-export function readUrl() {
-  const query = new URLSearchParams(location.search);
-  const step = config.lesson[SETTINGS.step.read(query.get("step")) - 1];
-  const bad = [];
-  for (const [name, { read, fallback }] of Object.entries(SETTINGS)) {
-    const given = query.get(name)?.trim();
-    if (given !== undefined && read(given) === undefined) bad.push(name);
-    state[name] = read(given) ?? read(String(step?.set[name])) ?? fallback();
-  }
-  return bad;
+let share; // of the blocks that P was last set to, so that a trip through a coarse K does not lose it
+
+/** A setting's value where a link gives none: the lesson step's, or else the default. */
+function implied(name, step) {
+  const { read, fallback } = SETTINGS[name];
+  return read(config.lesson[step - 1]?.set[name]?.toString()) ?? fallback();
 }
 
-export function link() {
-  const url = new URL(location.href);
-  for (const name of Object.keys(SETTINGS)) url.searchParams.set(name, state[name]);
-  return url.href;
+export function readUrl() {
+  const query = new URLSearchParams(location.search);
+  const step = SETTINGS.step.read(query.get("step"));
+  const bad = [];
+  for (const [name, { read }] of Object.entries(SETTINGS)) {
+    const given = query.get(name)?.trim();
+    if (given !== undefined && read(given) === undefined) bad.push(name);
+    state[name] = read(given) ?? implied(name, step);
+  }
+  share = state.p / blockCount();
+  const unknown = [...query.keys()].filter((name) => !Object.hasOwn(SETTINGS, name) && !NOT_OURS.test(name));
+  const faults = [
+    bad.length && `The link's value for ${bad.join(", ")} is not valid here, so the default is used.`,
+    unknown.length && `The page has no setting called ${unknown.join(", ")}. Check the link's spelling.`,
+  ];
+  notify("link", faults.filter(Boolean).join(" "), { passing: true });
+}
+
+function query() {
+  const names = Object.keys(SETTINGS).filter(
+    (name) => !SETTINGS[name].quiet || state[name] !== implied(name, state.step),
+  );
+  return new URLSearchParams(names.map((name) => [name, state[name]]));
+}
+
+/** The settings and nothing else: a host's own parameters may hold an access token. */
+export const link = () => `${location.origin}${location.pathname}?${query()}`;
+
+function tellParent() {
+  // A Space shows the page in a frame, and keeps this in its own address, which a reload then hands back.
+  if (parent !== window) parent.postMessage({ queryString: `?${query()}` }, "*");
+}
+
+function writeUrl(method) {
+  const theirs = [...new URLSearchParams(location.search)].filter(([name]) => name.startsWith("__"));
+  history[method](null, "", `${location.pathname}?${new URLSearchParams([...theirs, ...query()])}`);
+  tellParent();
 }
 
 const listeners = [];
-let urlTimer;
+let gesture = { at: -GESTURE_MS };
 
 export const onChange = (listener) => listeners.push(listener);
-export const redraw = () => listeners.forEach((listener) => listener());
 
-export function set(changes) {
-  const blocksBefore = blockCount();
-  const before = state.p;
+export function redraw() {
+  for (const listener of listeners) listener();
+}
+
+/** Each change is a step for Back, but one drag of a slider is only one. */
+function remember(slider) {
+  clearTimeout(gesture.timer); // Browsers limit how often the URL may change.
+  const continues = slider && slider === gesture.slider && performance.now() - gesture.at < GESTURE_MS;
+  gesture = { slider, at: performance.now(), timer: continues ? setTimeout(writeUrl, 150, "replaceState") : null };
+  if (!continues) writeUrl("pushState");
+}
+
+export function set(changes, { slider } = {}) {
+  const before = link();
   Object.assign(state, changes);
   state.k = nearest(sizes(), state.k);
-  if (state.p !== "random") {
-    const kept = "p" in changes ? state.p : (before * blockCount()) / blocksBefore; // P keeps its share of N.
-    state.p = kept && nearest(size().moves.slice(1), kept);
-  }
-  clearTimeout(urlTimer); // Browsers limit how often the URL may change.
-  urlTimer = setTimeout(() => history.replaceState(null, "", link()), 150);
+  if ("p" in changes) share = state.p / blockCount();
+  if (state.p !== "random") state.p = share && nearest(size().moves.slice(1), share * blockCount());
+  for (const [name, { read, fallback }] of Object.entries(SETTINGS))
+    state[name] = read(String(state[name])) ?? fallback();
+  clearPassing();
+  if (link() !== before) remember(slider);
   redraw();
 }
+
+addEventListener("popstate", () => {
+  clearTimeout(gesture.timer);
+  gesture = {};
+  readUrl();
+  tellParent();
+  redraw();
+});

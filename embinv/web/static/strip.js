@@ -1,42 +1,64 @@
 // The film strip over all P, and saving it as a figure.
 
-import { $, changed, complain, make, show, write } from "./dom.js";
-import { ask } from "./server.js";
-import { set, size, state, system } from "./state.js";
+import { $, changed, fmrName, make, show, write } from "./dom.js";
+import { INVENTED, outcome, saveFigure } from "./figure.js";
+import { everyP, onDemand } from "./frames.js";
+import { set, state, system } from "./state.js";
+import { verdictOf } from "./verdict.js";
 
 const BLANK = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg'/%3E";
+const ACROSS = 9;
+const label = (p) => (p === "random" ? "Deployed" : `P = ${p}`);
 
 export function drawStrip(reel) {
-  const { moves } = size();
+  const moves = everyP();
   const strip = $("#strip");
   if (changed(strip, moves)) {
-    const cell = (p) => make("button", { type: "button", onclick: () => set({ p }) }, make("img", { alt: "" }), make("b", {}, `P = ${p}`), make("span"));
-    strip.replaceChildren(...moves.map(cell));
-    strip.style.setProperty("--cell", moves.length > 16 ? "64px" : moves.length > 8 ? "88px" : "130px");
+    const parts = (p) => [make("img", { alt: "" }), make("b", {}, label(p)), make("span")];
+    strip.replaceChildren(
+      ...moves.map((p) => make("button", { type: "button", onclick: () => set({ p }) }, ...parts(p))),
+    );
+    strip.style.setProperty("--cell", moves.length > 17 ? "64px" : moves.length > 9 ? "88px" : "130px");
   }
-  moves.forEach((p, i) => {
+  for (const [i, p] of moves.entries()) {
     const cell = strip.children[i];
     const frame = reel.frames.get(p);
-    const accepted = frame?.similarity > system().thresholds[state.fmr];
+    const { score, accepted } = frame ? verdictOf(frame) : { score: onDemand() ? "not run" : "…" };
     show(cell.firstChild, frame?.picture ?? BLANK);
-    write(cell.lastChild, frame ? `${frame.similarity.toFixed(2)} ${accepted ? "✓" : "✕"}` : "…");
-    cell.classList.toggle("accepted", accepted);
+    write(cell.lastChild, accepted === undefined ? score : `${score} ${accepted ? "✓" : "✕"}`);
+    cell.classList.toggle("accepted", Boolean(accepted));
     cell.setAttribute("aria-pressed", p === state.p);
-  });
+  }
   const done = moves.filter((p) => reel.frames.has(p)).length;
-  const onDemand = state.attack === "seed-search";
-  Object.assign($("#strip-progress"), { max: moves.length, value: done, className: onDemand || done === moves.length ? "done" : "" });
-  write("#strip-about", onDemand ? "each P is a search of its own: choose one to run it" : "✓ accepted, ✕ rejected");
+  const complete = onDemand() ? reel.frames.has(state.p) : done === moves.length;
+  Object.assign($("#strip-progress"), { max: moves.length, value: done, className: complete ? "done" : "" });
+  $("#save-figure").disabled = !complete;
+  write(
+    "#strip-title",
+    state.attack === "direct" ? "The face fades as P rises" : `What ${state.attack} rebuilds at each P`,
+  );
+  write("#strip-about", onDemand() ? "each P is a search of its own: choose one to run it" : "✓ accepted, ✕ rejected");
 }
 
-export async function saveFigure(face) {
-  const { system: name, k, seed, attack, fmr } = state;
-  write("#save-figure", "Drawing…");
-  try {
-    const href = await ask("figure", { system: name, k, seed, attack, fmr, face: face.face });
-    make("a", { href, download: `embinv-k${k}-seed${seed}.png` }).click();
-  } catch (error) {
-    complain(error);
+export function saveStrip(reel) {
+  const { k, seed, attack, fmr, whiten } = state;
+  const tiles = [{ picture: reel.face.face, title: "Original" }];
+  for (const p of everyP().filter((moved) => reel.frames.has(moved))) {
+    const frame = reel.frames.get(p);
+    const verdict = verdictOf(frame);
+    const title = p === "random" ? `Deployed: P = ${frame.moved}` : label(p);
+    tiles.push({
+      picture: frame.picture,
+      title,
+      lines: [outcome(verdict)],
+      accepted: verdict.accepted,
+      current: p === state.p,
+    });
   }
-  write("#save-figure", "Save figure");
+  const rows = Array.from({ length: Math.ceil(tiles.length / ACROSS) }, (_, row) =>
+    tiles.slice(row * ACROSS, (row + 1) * ACROSS),
+  );
+  const threshold = `threshold ${system().thresholds[fmr]?.toFixed(3) ?? "unknown"} at FMR ${fmrName(fmr)}`;
+  const settings = `${state.system}, K = ${k}${whiten ? ", whitened" : ""}, seed ${seed}, attacker ${attack}, ${threshold}`;
+  return saveFigure(rows, [settings, INVENTED], `embinv-k${k}-seed${seed}.png`);
 }

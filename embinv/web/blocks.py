@@ -1,0 +1,67 @@
+"""The Gradio app, launched with everything that keeps or reports data switched off."""
+
+import os
+from pathlib import Path
+
+import gradio as gr
+from jinja2 import Environment, PackageLoader
+from starlette.middleware import Middleware
+
+from embinv.errors import SettingError
+from embinv.photo.read import MAX_BYTES
+from embinv.web.api import Api
+from embinv.web.config import PageConfig
+from embinv.web.guard import Guard
+from embinv.web.lanes import Lanes
+from embinv.web.routes import routes
+from embinv.web.uploads import Uploads
+
+_START = 'import(new URL("embinv/static/main.js", document.baseURI)).then((page) => page.start(element));'
+
+
+def _head() -> str:
+    scripts = sorted((Path(__file__).parent / "static").glob("*.js"))
+    preloads = (f'<link rel="modulepreload" href="embinv/static/{script.name}">' for script in scripts)
+    return "".join(['<link rel="stylesheet" href="embinv/static/page.css">', *preloads])
+
+
+def _bypass_proxy(host: str) -> None:
+    """Gradio calls its own server as it starts, which a school's proxy cannot reach."""
+    listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    if listed != "*":
+        own = ",".join(filter(None, (listed, "localhost", "127.0.0.1", host.strip("[]"))))
+        os.environ.update(no_proxy=own, NO_PROXY=own)
+
+
+def start_blocks(page_config: PageConfig, *, host: str, port: int | None, browser: bool) -> gr.Blocks:
+    lanes, uploads = Lanes(), Uploads()
+    api = Api(lanes, uploads)
+    page = Environment(loader=PackageLoader("embinv.web", "panels"), autoescape=True).get_template("page.html").render()
+    with gr.Blocks(title="embinv: what a face template gives away", analytics_enabled=False, fill_width=True) as blocks:
+        gr.HTML(page, js_on_load=_START, apply_default_css=False)
+    api.register(blocks)
+    _bypass_proxy(host)
+    try:
+        blocks.queue(max_size=64, api_open=False).launch(
+            server_name=host,
+            server_port=port,
+            inbrowser=browser,
+            prevent_thread_lock=True,
+            quiet=True,
+            share=False,
+            ssr_mode=False,
+            pwa=False,
+            mcp_server=False,
+            enable_monitoring=False,
+            run_history=False,
+            footer_links=[],
+            max_file_size=MAX_BYTES,
+            state_session_capacity=64,
+            theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]),
+            head=_head(),
+            app_kwargs={"routes": [*routes(page_config, lanes, uploads), api.route], "middleware": [Middleware(Guard)]},
+        )
+    except (OSError, OverflowError) as error:
+        where = f"{host}, port {port}" if port else host
+        raise SettingError(f"Cannot listen on {where}. Choose a free --port, and a --host of this machine.") from error
+    return blocks

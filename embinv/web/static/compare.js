@@ -1,0 +1,139 @@
+// The Compare tab: a row for each protection, and a column for what the attacker knows.
+
+import { drawSlider, newSeed } from "./controls.js";
+import { drawDetails } from "./details.js";
+import { $, $$, changed, fmrName, percent, show, write } from "./dom.js";
+import { mainSlot as slot } from "./faces.js";
+import { INVENTED, outcome, saveFigure } from "./figure.js";
+import { cellOf, currentRows, LEVELS } from "./ladder.js";
+import { howToMeasure } from "./measured.js";
+import { measuredProtections, measuredRow } from "./requests.js";
+import { config, set, state, system } from "./state.js";
+import { verdictOf } from "./verdict.js";
+
+const top = $(".compare-top");
+const grid = $("#grid");
+const LINKABLE = 0.2; // how far D_sys must lie above its value for shuffled labels
+
+slot.attach({ thumbs: $(".thumbs", top), button: $(".upload", top), input: $("input", top), dropZone: top });
+$("#pairs").oninput = (event) => set({ pairs: config.pairCounts[event.target.value] }, { slider: "pairs" });
+$("#new-key").onclick = () => set({ key: newSeed(state.key) });
+$("#save-grid").onclick = () => saveGrid(currentRows(slot.face));
+
+/** The FMR of the measured rates, so that a face and the rate beside it are judged alike. */
+const fmr = () => config.fmrs.find((one) => Number(one) === measuredProtections()?.unprotected.fmr) ?? config.fmrs[0];
+
+function rowFacts({ question }) {
+  const measured = measuredRow(question.spec);
+  if (typeof measured?.fnmr !== "number")
+    return { price: measuredProtections() === undefined ? "" : "Not measured yet", linking: "" };
+  const linkable = measured.linkability - measured.linkability_shuffled > LINKABLE;
+  return {
+    price: `Turns away ${percent(measured.fnmr, 1)} of users`,
+    linking: `${linkable ? "Can be linked" : "No link found"} (${measured.linkability.toFixed(2)})`,
+  };
+}
+
+function cellFacts(row, level) {
+  const cell = cellOf(row, level);
+  if (!cell) return null;
+  const attack = measuredRow(row.question.spec)?.attacks.find(({ name }) => name === cell.attack);
+  const measured = cell.pairs ? attack?.by_pairs.find(({ pairs }) => pairs === cell.pairs) : attack;
+  const spare = cell.knows !== level;
+  return {
+    ...verdictOf(cell, fmr()),
+    picture: cell.picture,
+    spare,
+    about: config.attackers[cell.attack],
+    attacker: spare ? `${cell.attack}, as before` : cell.attack,
+    rate: typeof measured?.rsr === "number" ? `${percent(measured.rsr)} of ${measured.victims} faces pass` : "",
+  };
+}
+
+function drawRow(element, row) {
+  const { price, linking } = rowFacts(row);
+  $("button", element).setAttribute("aria-pressed", row.protection.name === state.protection);
+  write($(".price", element), price);
+  write($(".linking", element), linking);
+  $(".fault", element).hidden = !row.fault;
+  write($(".fault", element), row.fault ?? "");
+  for (const figure of $$("figure", element)) {
+    const facts = cellFacts(row, figure.dataset.level);
+    figure.hidden = Boolean(row.fault);
+    figure.setAttribute("aria-busy", !facts || Boolean(slot.reading));
+    if (!facts) continue;
+    figure.className = `${facts.accepted ? "accepted" : ""} ${facts.spare ? "spare" : ""}`;
+    figure.title = facts.about;
+    show($("img", figure), facts.picture);
+    $("img", figure).alt = `Rebuilt from ${row.protection.title} by ${facts.attacker}`;
+    write($(".outcome", figure), outcome(facts));
+    write($(".attacker", figure), facts.attacker);
+    write($(".rate", figure), facts.rate);
+  }
+}
+
+function makeRow({ name, title, colour, keyed, summary }, index) {
+  const element = $("#protection-row").content.firstElementChild.cloneNode(true);
+  element.dataset.protection = name;
+  element.style.cssText = `--colour: ${colour}; order: ${2 * index}`;
+  write($("button b", element), `${title}${keyed ? " · key" : ""}`);
+  Object.assign($("button", element), { title: summary, onclick: () => set({ protection: name }) });
+  return element;
+}
+
+function about() {
+  const audit = measuredProtections();
+  const judged = `Faces are judged by the unprotected threshold at FMR ${fmrName(fmr())}.`;
+  if (!audit) return audit === null ? `${judged} ${howToMeasure()}` : judged;
+  const plain =
+    audit.unprotected.fnmr === null
+      ? ""
+      : ` With no protection, ${percent(audit.unprotected.fnmr, 1)} of users are turned away.`;
+  return `${judged} Rates are measured on ${audit.data.name}.${plain} The pairs that leak on this page are made-up people. A scheme that no attack here breaks is not thereby secure.`;
+}
+
+export function drawCompare() {
+  const rows = currentRows(slot.face);
+  slot.draw();
+  show($("#compare-original"), slot.face.face);
+  drawSlider($("#pairs"), config.pairCounts, state.pairs);
+  if (changed(grid, state.system)) {
+    for (const old of $$(".protection", grid)) old.remove();
+    $("#protection-details").before(...system().protections.map(makeRow));
+    grid.style.setProperty("--rows", rows.length + 1);
+  }
+  for (const [i, element] of $$(".protection", grid).entries()) drawRow(element, rows[i]);
+  const chosen = rows.findIndex((row) => row.protection.name === state.protection);
+  $("#protection-details").style.order = 2 * chosen + 1;
+  drawDetails(rows[chosen]);
+  const complete = rows.every((row) => row.fault || LEVELS.every((level) => cellOf(row, level)));
+  grid.setAttribute("aria-busy", !complete || Boolean(slot.reading));
+  $("#save-grid").disabled = !complete;
+  write("#grid-about", `${about()} ${state.system}: ${system().description}`);
+}
+
+function saveGrid(rows) {
+  const titles = ["The template alone", `${state.pairs} leaked pairs too`, "The key or seed too"];
+  const shown = rows.filter((row) => !row.fault);
+  const tile = (row, level) => {
+    const facts = cellFacts(row, level);
+    return {
+      ...facts,
+      title: level === LEVELS[0] ? row.protection.title : "",
+      lines: [outcome(facts), facts.attacker, facts.rate],
+    };
+  };
+  const lines = (row) => [row.question.spec.split(":")[1] ?? "", ...Object.values(rowFacts(row))];
+  const figure = [
+    [
+      { picture: slot.face.face, title: "Original" },
+      ...shown.map((row) => ({ title: row.protection.title, lines: lines(row) })),
+    ],
+    ...LEVELS.map((level, i) => [{ title: titles[i], lines: [""] }, ...shown.map((row) => tile(row, level))]),
+  ];
+  return saveFigure(
+    figure,
+    [`${state.system}, key ${state.key}. ${about()}`, INVENTED],
+    `embinv-compare-key${state.key}.png`,
+  );
+}

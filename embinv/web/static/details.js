@@ -1,0 +1,76 @@
+// The chosen row of the Compare tab: its settings, its template, how it works, and its DET curve.
+
+import { $, changed, fmrName, make, percent, show, write } from "./dom.js";
+import { variantOf } from "./ladder.js";
+import { isDark, plot } from "./plots.js";
+import { measuredProtections, measuredRow } from "./requests.js";
+import { config, set, system } from "./state.js";
+
+function choose(protection, name, value) {
+  const now = variantOf(protection).settings;
+  const likeness = ({ settings }) => Object.keys(now).filter((one) => settings[one] === now[one]).length;
+  const [chosen] = protection.variants
+    .filter(({ settings }) => String(settings[name]) === value)
+    .sort((a, b) => likeness(b) - likeness(a));
+  const specs = system().protections.map((one) => [one.variants[0], one === protection ? chosen : variantOf(one)]);
+  const changes = specs.filter(([usual, variant]) => variant !== usual).map(([, { spec }]) => spec);
+  set({ variants: changes.join(" ") });
+}
+
+function menus(protection) {
+  return Object.keys(protection.variants[0].settings).flatMap((name) => {
+    const values = [...new Set(protection.variants.map(({ settings }) => settings[name]))].sort((a, b) => a - b);
+    const text = (value) => (typeof value === "boolean" ? (value ? "yes" : "no") : value);
+    const menu = make("select", { name }, ...values.map((value) => make("option", { value }, text(value))));
+    menu.onchange = () => choose(protection, name, menu.value);
+    return values.length > 1 ? [make("label", {}, `${name.replaceAll("_", " ")} `, menu)] : [];
+  });
+}
+
+function curve({ det, yes_or_no }, name, color, width) {
+  const points = yes_or_no ? 1 : undefined; // It has one operating point, and no curve.
+  const [x, y] = [det.fmr.slice(0, points), det.fnmr.slice(0, points)];
+  return { name, x, y, mode: yes_or_no ? "markers" : "lines", line: { color, width }, marker: { color, size: 12 } };
+}
+
+function errors({ eer, fnmr, fmr, yes_or_no, linkability_shuffled }) {
+  const price = yes_or_no
+    ? "It answers only yes or no, so it has one point and no curve."
+    : `Its equal error rate is ${percent(eer, 1)}.`;
+  const linking = `Linkability runs from 0 to 1, and chance alone gives ${linkability_shuffled.toFixed(2)}.`;
+  return `${price} It turns away ${percent(fnmr, 1)} of genuine users${yes_or_no ? "" : ` at FMR ${fmrName(fmr)}`}. ${linking}`;
+}
+
+export function drawDetails({ protection, question, template }) {
+  const { title, citation, explanation, summary, colour } = protection;
+  $("#protection-details").style.setProperty("--colour", colour);
+  if (changed($("#details-settings"), question.system, protection.name)) {
+    $("#details-title").replaceChildren(title, make("span", {}, citation));
+    write("#details-explanation", explanation || summary);
+    $("#details-settings").replaceChildren(...menus(protection));
+  }
+  for (const menu of $("#details-settings").querySelectorAll("select"))
+    menu.value = variantOf(protection).settings[menu.name];
+  $("#details-template").parentElement.style.visibility = template ? "" : "hidden";
+  if (template) {
+    const [size, shown] = [template.size, template.shown].map((count) => count.toLocaleString("en"));
+    show($("#details-template"), template.picture);
+    write(
+      "#details-size",
+      `The stored template: ${size} numbers${size === shown ? "" : `, of which ${shown} are shown`}`,
+    );
+  }
+  const measured = measuredRow(question.spec);
+  const box = $("#details-det");
+  box.hidden = $("#details-legend").hidden = !measured?.det;
+  write(
+    "#details-errors",
+    box.hidden ? `Measure it with: embinv evaluate ${question.system} --only protections --save` : errors(measured),
+  );
+  if (box.hidden || !changed(box, question.system, question.spec, isDark())) return;
+  const data = [
+    curve(measuredProtections().unprotected, "Unprotected", "#808a99", 1.5),
+    curve(measured, title, colour, 3.5),
+  ];
+  plot(box, { data, layout: config.detLayout }, $("#details-legend"));
+}
