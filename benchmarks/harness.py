@@ -27,24 +27,29 @@ class Server:
     process: psutil.Process
     folder: Path  # its working, temporary, data and cache folders are all in here
     log: Path
+    port: int
 
     def files(self) -> list[Path]:
         return [path for path in self.folder.rglob("*") if path.is_file()]
 
     def megabytes(self) -> float:
-        return self.process.memory_info().rss / 1e6
+        return sum(one.memory_info().rss for one in (self.process, *self.process.children())) / 1e6
 
 
 @contextmanager
-def server(command: Sequence[str] = ("-m", "embinv", "serve"), **environment: str) -> Iterator[Server]:
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+def server(
+    command: Sequence[str] = ("-m", "embinv", "serve"), *, root: Path = ROOT, port: int = 0, **environment: str
+) -> Iterator[Server]:
+    """The server of the checkout `root`, on `port` or on a free one."""
+    if not port:
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            port = free.getsockname()[1]
     with tempfile.TemporaryDirectory() as scratch:
         folder, log, url = Path(scratch, "disk"), Path(scratch, "log"), f"http://127.0.0.1:{port}/"
         folder.mkdir()
         places = dict.fromkeys(("TMPDIR", "GRADIO_TEMP_DIR", "EMBINV_HOME", "EMBINV_CACHE"), str(folder))
-        variables = os.environ | places | {"GRADIO_SERVER_PORT": str(port), "PYTHONPATH": str(ROOT)} | environment
+        variables = os.environ | places | {"GRADIO_SERVER_PORT": str(port), "PYTHONPATH": str(root)} | environment
         with log.open("w") as output:
             process = psutil.Popen([sys.executable, *command], cwd=folder, env=variables, stdout=output, stderr=output)
         try:
@@ -52,8 +57,8 @@ def server(command: Sequence[str] = ("-m", "embinv", "serve"), **environment: st
             while "The explorer is at" not in log.read_text():
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"The server did not start:\n{log.read_text()}")
-                time.sleep(0.05)
-            yield Server(url, process, folder, log)
+                time.sleep(0.02)
+            yield Server(url, process, folder, log, port)
         finally:
             process.kill()
             process.wait()
@@ -74,7 +79,7 @@ def settle(page: Page, *, strip: bool = False) -> None:
         page.wait_for_selector("#strip-progress.done", state="attached")
 
 
-def jpeg(example: str, megapixels: float) -> bytes:
+def jpeg(example: str, megapixels: float, *, grain: float = 0.08) -> bytes:
     """An example portrait as a photo of this size, with grain so that it decodes as slowly as a camera's."""
     height = round((megapixels * 0.75e6) ** 0.5)
     photo = Image.new("RGB", (height * 4 // 3, height), "grey")
@@ -82,5 +87,5 @@ def jpeg(example: str, megapixels: float) -> bytes:
         Image.open(bundled("assets") / "examples" / f"{example}.jpg").resize((height, height)), (height // 6, 0)
     )
     buffer = io.BytesIO()
-    Image.blend(photo, Image.effect_noise(photo.size, 60).convert("RGB"), 0.08).save(buffer, "jpeg", quality=92)
+    Image.blend(photo, Image.effect_noise(photo.size, 60).convert("RGB"), grain).save(buffer, "jpeg", quality=92)
     return buffer.getvalue()

@@ -9,7 +9,7 @@ import numpy as np
 import embinv
 from embinv.datasets.lfw import Lfw
 from embinv.evaluation.bench import Bench, Plan
-from embinv.evaluation.metrics import rate
+from embinv.evaluation.metrics import Rate, rate
 from embinv.system.runtime import OnnxEmbedder
 
 Judge = tuple[Callable[[np.ndarray], np.ndarray], float]  # an embedder, and the largest distance that it accepts
@@ -30,6 +30,21 @@ def dlib_judge() -> Judge:
     return lambda faces: np.array([network.compute_face_descriptor(f, landmarks(f, box)) for f in faces.copy()]), 0.6
 
 
+def open_judge(name: str, cosine: float = 0.24) -> Judge:
+    return dlib_judge() if name == "dlib" else (OnnxEmbedder(Path(name)), (2 - 2 * cosine) ** 0.5)
+
+
+def mated_crops(lfw: Lfw, count: int) -> tuple[np.ndarray, np.ndarray]:
+    view2 = Bench(embinv.load(), lfw, Plan(sample=2 * count)).view2
+    mated = [pair for pair in view2.pairs if pair.mated]
+    return lfw.crops(pair.first for pair in mated)[1], lfw.crops(pair.second for pair in mated)[1]
+
+
+def acceptance(judge: Judge, rebuilt: np.ndarray, references: np.ndarray) -> Rate:
+    embed, limit = judge
+    return rate(np.linalg.norm(embed(rebuilt) - embed(references), axis=1) < limit)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("judge", help='an ONNX embedder that takes RGB in [-1, 1], or "dlib"')
@@ -38,21 +53,13 @@ def main() -> None:
     parser.add_argument("--lfw", type=Path)
     parser.add_argument("--pairs", type=int, default=500, help="mated pairs of View 2")
     options = parser.parse_args()
-    embed, limit = (
-        dlib_judge()
-        if options.judge == "dlib"
-        else (OnnxEmbedder(Path(options.judge)), (2 - 2 * options.cosine) ** 0.5)
-    )
-    lfw = Lfw(options.lfw)
-    view2 = Bench(embinv.load(options.systems[0]), lfw, Plan(sample=2 * options.pairs)).view2
-    mated = [pair for pair in view2.pairs if pair.mated]
-    first, second = lfw.crops(pair.first for pair in mated)[1], lfw.crops(pair.second for pair in mated)[1]
-    references = {"same photo": embed(first), "another photo": embed(second)}
+    judge = open_judge(options.judge, options.cosine)
+    first, second = mated_crops(Lfw(options.lfw), options.pairs)
     for system in map(embinv.load, options.systems):
-        rebuilt = embed(system.invert(system.embed(first)))
-        for name, reference in references.items():
-            accepted = rate(np.linalg.norm(rebuilt - reference, axis=1) < limit)
-            print(system.name, name, "{value:.1%} ({low:.1%} to {high:.1%}, n = {n})".format(**accepted))
+        rebuilt = system.invert(system.embed(first))
+        for name, references in (("same photo", first), ("another photo", second)):
+            share = acceptance(judge, rebuilt, references)
+            print(system.name, name, "{value:.1%} ({low:.1%} to {high:.1%}, n = {n})".format(**share))
 
 
 if __name__ == "__main__":

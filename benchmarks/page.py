@@ -5,13 +5,13 @@ import time
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import Page
+from playwright.sync_api import Browser, Page
 
-from benchmarks.harness import chromium, jpeg, server, settle
+from benchmarks.harness import ROOT, Server, chromium, jpeg, server, settle
 
 # Resolves, in milliseconds, once the new picture is decoded and the frame that holds it has been drawn.
-TIMED = """async (act) => {
-  const image = document.querySelector("#reconstruction");
+TIMED = """async (selector, act) => {
+  const image = document.querySelector(selector);
   const before = image.src;
   await new Promise((resolve) => setTimeout(resolve, 30 + 20 * Math.random()));
   const began = performance.now();
@@ -24,58 +24,103 @@ TIMED = """async (act) => {
   await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   return performance.now() - began;
 }"""
+# Chooses another example, and resolves to the milliseconds until the first row and the whole grid show it.
+GRID = """async (index) => {
+  const began = performance.now();
+  const until = async (selector) => {
+    while (!document.querySelector(selector)) await new Promise((resolve) => setTimeout(resolve, 2));
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    return performance.now() - began;
+  };
+  document.querySelectorAll(".compare-top .thumbs button")[index].click();
+  return [await until('.protection [aria-busy="false"]'), await until('#grid[aria-busy="false"]')];
+}"""
 # The clock starts when the page is handed the file, and not while the file is copied into the browser.
 HOLD_THE_UPLOAD = "addEventListener('change', (event) => event.stopPropagation(), { once: true, capture: true })"
 
 
-def timed(page: Page, action: str) -> float:
-    return page.evaluate(f"({TIMED})(() => {{ {action} }})")
+def timed(page: Page, action: str, picture: str = "#reconstruction") -> float:
+    return page.evaluate(f"({TIMED})({picture!r}, () => {{ {action} }})")
+
+
+def wait_until_idle(running: Server) -> None:
+    """A server prepares its attackers 15 s after its start. The timings are of one that has."""
+    time.sleep(max(0, running.process.create_time() + 21 - time.time()))
+    while running.process.cpu_percent(1) > 10:
+        pass
 
 
 def slide(name: str, index: int) -> str:
     return f"const s = document.querySelector('#{name}'); s.value = {index}; s.dispatchEvent(new Event('input'));"
 
 
-def report(what: str, times: list[float]) -> None:
+def report(what: str, times: list[float]) -> float:
     print(
         f"{what}: median {np.median(times):.0f} ms, 95th percentile {np.percentile(times, 95):.0f} ms, n = {len(times)}"
     )
+    return float(np.percentile(times, 95))
+
+
+def explore(browser: Browser, root: Path = ROOT, screenshot: Path | None = None) -> dict[str, float]:
+    """Milliseconds, at the 95th percentile where there are several, for the checkout `root`."""
+    page = browser.new_page(viewport={"width": 1366, "height": 768})
+    began = time.perf_counter()
+    with server(root=root) as running:
+        page.goto(running.url)
+        settle(page)
+        found = {
+            "Start": report("Start of the server to a page with its example", [1000 * (time.perf_counter() - began)])
+        }
+        page.wait_for_selector("#rsr-plot svg")
+        settle(page, strip=True)
+        if screenshot:
+            page.screenshot(path=screenshot)
+        found["P slider"] = report("P slider", [timed(page, slide("p", 5 * step % 16)) for step in range(1, 61)])
+        wait_until_idle(running)
+        times = []
+        for step in range(24):
+            page.click("#reshuffle")  # so that no K is remembered
+            settle(page)
+            times.append(timed(page, slide("k", (step + 2) % 4)))
+        found["New K"] = report("New K", times)
+        times = []
+        for photo in [jpeg(example, 12) for example in ("obama", "hopper", "biden", "collins")] * 2:
+            page.evaluate(HOLD_THE_UPLOAD)
+            page.set_input_files("#photo", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": photo})
+            settle(page, strip=True)
+            times.append(timed(page, "document.querySelector('#photo').onchange()"))
+        found["Upload"] = report("Upload of a 12-megapixel JPEG", times)
+        print(f"The server's memory: {running.megabytes():.0f} MB")
+    page.close()
+    return found
+
+
+def compare(browser: Browser, screenshot: Path | None = None) -> None:
+    page = browser.new_page(viewport={"width": 1366, "height": 860})
+    with server() as running:
+        began = time.perf_counter()
+        page.goto(f"{running.url}?tab=compare")
+        page.wait_for_selector('#grid[aria-busy="false"]', timeout=300_000)
+        print(f"Compare, with no attacker fitted yet: {time.perf_counter() - began:.1f} s")
+        wait_until_idle(running)
+        if screenshot:
+            page.screenshot(path=screenshot)
+        times = [page.evaluate(GRID, index) for index in (1, 2, 3, 4)]
+        report("Compare, the first faces", [first for first, _ in times])
+        report("Compare, the whole grid", [whole for _, whole in times])
+        wait_until_idle(running)
+        cell = "#protection-biohash [data-level=pairs] img"
+        report("Pairs slider", [timed(page, slide("pairs", 3 * step % 8), cell) for step in range(40)])
+        print(f"The server's memory: {running.megabytes():.0f} MB")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--screenshot", type=Path, help="also save the first screen here")
-    screenshot = parser.parse_args().screenshot
+    parser.add_argument("--screenshots", type=Path, help="also save explorer.png and compare.png in this folder")
+    folder = parser.parse_args().screenshots
     with chromium() as browser:
-        page = browser.new_page(viewport={"width": 1366, "height": 768})
-        began = time.perf_counter()
-        with server() as running:
-            page.goto(running.url)
-            settle(page)
-            print(f"Start of the server to a page with its example: {time.perf_counter() - began:.1f} s")
-            page.wait_for_selector("#rsr-plot svg")
-            settle(page, strip=True)
-            if screenshot:
-                page.screenshot(path=screenshot)
-            report("P slider", [timed(page, slide("p", 5 * step % 16)) for step in range(100)])
-            report("Reshuffle", [timed(page, "document.querySelector('#reshuffle').click()") for _ in range(20)])
-            times = []
-            for step in range(20):
-                page.click("#reshuffle")  # so that no K is remembered
-                settle(page)
-                times.append(timed(page, slide("k", (step + 2) % 4)))
-            report("New K", times)
-            times = []
-            for example in ("obama", "hopper", "biden", "collins") * 2:
-                page.evaluate(HOLD_THE_UPLOAD)
-                page.set_input_files("#photo", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": jpeg(example, 12)})
-                times.append(timed(page, "document.querySelector('#photo').onchange()"))
-            report("Upload of a 12-megapixel JPEG", times)
-            page.select_option("#attack", "unshuffle")
-            for name in page.locator("#system option").all_inner_texts():
-                page.select_option("#system", name)
-                settle(page)
-            print(f"The server's memory, with every system and the search loaded: {running.megabytes():.0f} MB")
+        explore(browser, screenshot=folder and folder / "explorer.png")
+        compare(browser, folder and folder / "compare.png")
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ MOVED = {
     "textfile": "_util.textfile",
     "training.lessons": "training.distillation",
     "web.exhibit": "web.config",
+    "web.lanes": "web.uploads",
     "web.work": "web.questions",
 }
 RENAMED = {

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from PIL import Image, ImageOps
 
 import embinv
 from embinv._util.files import bundled
@@ -13,12 +14,71 @@ settings.register_profile("quick", max_examples=60, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 ROOT = Path(__file__).parent.parent
+PLUGIN = '''
+from dataclasses import dataclass
+import numpy as np
+import embinv
+
+@dataclass(frozen=True)
+class SignFlip(embinv.Protection):
+    """Flips the sign of some numbers."""
+
+    name = "sign-flip"
+    keyed = True
+    share: float = 0.5
+
+    def protect(self, embeddings, *, seed=None):
+        flipped = np.random.RandomState(seed).rand(embeddings.shape[1]) < self.share
+        return np.where(flipped, -embeddings, embeddings)
+'''
 
 
 @pytest.fixture(autouse=True)
 def own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("EMBINV_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("EMBINV_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(autouse=True)
+def no_plugin_stays():
+    registries = [(registry, dict(registry)) for registry in (embinv.PROTECTIONS, embinv.ATTACKERS)]
+    yield
+    for registry, before in registries:
+        registry.clear()
+        registry.update(before)
+
+
+@pytest.fixture(scope="session")
+def plugin(tmp_path_factory):
+    """A user's own protection in a file."""
+    path = tmp_path_factory.mktemp("plugin") / "mine.py"
+    path.write_text(PLUGIN)
+    return path
+
+
+@pytest.fixture(scope="session")
+def made_up():
+    """Embeddings of 150 people with four photos each, in 64 numbers that use some directions far more than others."""
+    random = np.random.RandomState(0)
+    mixing = np.linalg.qr(random.standard_normal((64, 64)))[0] * np.geomspace(1, 0.02, 64)[:, None]
+    rows = (random.standard_normal((150, 1, 64)) + 0.25 * random.standard_normal((150, 4, 64))).reshape(-1, 64)
+    return (rows @ mixing).astype(np.float32), np.repeat([f"Zoë {i}" for i in range(150)], 4)
+
+
+@pytest.fixture(scope="session")
+def class_photo(portrait):
+    """Makes a photo of rows of small portraits."""
+
+    def make(across, down, side=200):
+        photo = Image.new("RGB", (across * (side + 40), down * (side + 40)), (120, 130, 140))
+        for place in range(across * down):
+            one = Image.open(portrait(("collins", "obama", "hopper", "biden")[place % 4]))
+            photo.paste(
+                ImageOps.fit(one, (side, side)), (20 + place % across * (side + 40), 20 + place // across * (side + 40))
+            )
+        return photo
+
+    return make
 
 
 @pytest.fixture(scope="session")
@@ -55,29 +115,30 @@ def embeddings(system, faces):
 
 
 @pytest.fixture(scope="session")
-def strangers(system):
-    """Made-up people, drawn from the prior and rendered by the inverter: (120 people, 2 photos, 112, 112, 3)."""
+def strangers(system, embeddings):
+    """Made-up people, drawn from the prior and rendered by the inverter: (120 people, 2 photos, 112, 112, 3).
+
+    Every second one is moved towards the two women among the example portraits, and the rest towards the men.
+    """
     random = np.random.RandomState(0)
-    variances, directions = system.prior.spectrum
     draws = random.standard_normal((120, 1, 512)) + 0.4 * random.standard_normal((120, 2, 512))
-    rows = (draws * variances**0.5).reshape(-1, 512) @ directions.T + system.prior.mean
+    towards_women = embeddings[[0, 2]].mean(0) - embeddings[[1, 3, 4]].mean(0)
+    shifts = np.resize([0.25, -0.25], 120)[:, None, None] * towards_women
+    rows = (draws @ system.prior.root + system.prior.mean + shifts).reshape(-1, 512)
     return system.invert(rows).reshape(120, 2, 112, 112, 3)
 
 
 @pytest.fixture(scope="session")
-def people(strangers, system, tmp_path_factory):
-    """The strangers laid out as LFW is, with a pair list and with labels that the probe made."""
-    from PIL import Image
-
+def people(strangers, tmp_path_factory):
+    """The strangers laid out as LFW is, with a pair list and with the labels that they were made to have."""
     root = tmp_path_factory.mktemp("people")
     names = [f"Stranger_{chr(65 + i // 26)}{chr(97 + i % 26)}" for i in range(len(strangers))]
-    female = system.gender(system.embed(strangers[:, 0]))
     labels = ["image,gender"]
-    for name, photos, chance in zip(names, strangers, female, strict=True):
+    for name, photos, gender in zip(names, strangers, ["female", "male"] * 60, strict=True):
         (root / "lfw" / name).mkdir(parents=True)
         for number, photo in enumerate(photos, 1):
             Image.fromarray(photo).save(root / "lfw" / name / f"{name}_{number:04}.png")
-            labels.append(f"{name}_{number:04}.png,{'female' if chance > np.median(female) else 'male'}")
+            labels.append(f"{name}_{number:04}.png,{gender}")
     lines = ["10\t12"]
     for fold in np.reshape(names, (10, 12)):
         lines += [f"{name}\t1\t2" for name in fold]

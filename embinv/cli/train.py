@@ -130,8 +130,8 @@ def inverter(
         max_faces: Use at most this many of the faces. By default all.
         start: Begin from this system's inverter.
         paper: Use the paper's network and loss. It needs a GPU to be of use.
-        heavy: The recipe for a GPU, which gives sharper faces.
-        teacher: With --heavy, an ONNX embedder that must recognise the faces too: RGB, scaled to [-1, 1].
+        heavy: A batch of 128, which suits a GPU.
+        teacher: A second ONNX embedder that must recognise the faces too: RGB, scaled to [-1, 1].
     """
     require_torch()
     from embinv.training import jobs

@@ -67,13 +67,19 @@ def _label_places(body: list[list[str]], header: list[str], width: int) -> list[
 def read_matrix(path: Path) -> Contents:
     rows = _rows(path)
     head = list(islice(rows, _HEAD))
-    start = next((i for i, (_, row) in enumerate(head) if sum(map(bool, row)) > _EDGE and not _is_header(row)), None)
+    full = [i for i, (_, row) in enumerate(head) if len(row) > _EDGE and not _is_gap(row)]
+    start = next((i for i in full if not _is_header(head[i][1])), None)
     if start is None:
         raise DataError(f"{path} holds no rows of numbers. Give a table with one embedding a row.")
     width = Counter(len(row) for _, row in head[start:]).most_common(1)[0][0]
-    while start and len(head[start - 1][1]) == width and head[start - 1][1][width // 2].casefold() == "nan":
-        start -= 1  # A row of NaN is data too.
-    header = head[start - 1][1] if start and sum(map(bool, head[start - 1][1])) > width / 2 else []
+    above = max((i for i in full if i < start and len(head[i][1]) > width / 2), default=None)
+    header = [] if above is None else head[above][1]
+    # Rows with gaps are data too, and a title is not.
+    start = (
+        min([start, *(i for i in range(start) if "nan" in map(str.casefold, head[i][1]))])
+        if above is None
+        else above + 1
+    )
     header = [""] * (len(header) == width - 1) + header  # R gives its row names no heading.
     places = _label_places([row for _, row in head[start:] if not _is_gap(row)], header, width)
     inner = [place for place in range(width) if place not in places]

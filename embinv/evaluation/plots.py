@@ -62,7 +62,7 @@ def det(results: dict[str, Any]) -> Figure:
 
 def det_layout() -> Figure:
     x, y = ({"type": "log", "range": limits} | LOG_TICKS for limits in ([-3.5, -0.3], [-3, 0.05]))
-    return layout("False match rate (FMR)", x, "False non-match rate (FNMR)", y)
+    return layout("False match rate (FMR)", x, "False non-match (FNMR)", y)
 
 
 def rsr_against_p(results: dict[str, Any], block_size: str, fmr: str = "0.001") -> Figure:

@@ -116,7 +116,7 @@ class PEMIU(Protection):
         """The rows that are cut into blocks: the embeddings, whitened if that is set."""
         if not self.whiten:
             return as_rows(embeddings)
-        centred = as_embeddings(embeddings, self.length) - self._whitening.mean
+        centred = as_embeddings(embeddings, self._whitening.length) - self._whitening.mean
         return (centred @ self._whitening.inverse_root / self.length**0.5).astype(np.float32)
 
     def decode(self, rows: np.ndarray) -> np.ndarray:

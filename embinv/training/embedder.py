@@ -85,7 +85,7 @@ class _Student(nn.Module):
 
 def train_embedder(
     embedder: Embedder,
-    labelled: LabelledViews | LiveViews,
+    lessons: LabelledViews | LiveViews,
     people: np.ndarray,
     held_out: LabelledViews | LiveViews,
     *,
@@ -96,13 +96,14 @@ def train_embedder(
     freeze: bool = False,
 ) -> dict[str, float]:
     """Train `embedder` in place, and return the run's length and its cosine to the teacher on held-out faces."""
+    labelled = lessons  # The argument keeps its released name.
     embedder.stages[0].requires_grad_(not freeze)
     student = on_device(_Student(embedder, labelled, people))
     if trained and not checkpoint.exists():
         student.aim(labelled)
     forward = budget.compiled(student)
     labels = torch.from_numpy(np.append(people, -1)).to(DEVICE)  # A blended face is nobody's.
-    fading = 3 if isinstance(labelled, LiveViews) else 1  # With endless labelled, the maps help only at first.
+    fading = 3 if isinstance(labelled, LiveViews) else 1  # With endless views, the maps help only at first.
 
     def step(random: np.random.Generator, done: float) -> dict[str, Tensor]:
         faces, taught, maps, sources = labelled.draw(random, budget.batch)

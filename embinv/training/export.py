@@ -93,7 +93,9 @@ def read_weights(path: Path) -> dict[str, Tensor]:
 def load_weights(module: nn.Module, path: Path) -> None:
     """Fill `module` from a file that this module wrote."""
     weights = read_weights(path)
+    lacking = tuple(part for part in getattr(module, "additions", ()) if not any(n.startswith(part) for n in weights))
     wanted = {name: value for name, value in module.state_dict().items() if "num_batches" not in name}
+    wanted = {name: value for name, value in wanted.items() if not name.startswith(lacking)}
     if any(name not in weights or weights[name].shape != value.shape for name, value in wanted.items()):
         raise ModelError(
             f"{path} holds another network than {type(module).__name__}, so training cannot start from it."

@@ -18,17 +18,16 @@ from embinv.system import System, registry
 from embinv.system.adapter import Adapter
 from embinv.system.manifest import Manifest, writing
 from embinv.system.runtime import OnnxEmbedder
-from embinv.training.adversarial import train_adversarially
 from embinv.training.distillation import LabelledViews
 from embinv.training.embedder import train_embedder
 from embinv.training.export import export_embedder, export_inverter, load_weights
-from embinv.training.inverter import BlackBox, train_inverter
+from embinv.training.inverter import BlackBox, Teacher, train_inverter
 from embinv.training.live import LiveViews
 from embinv.training.loop import DEVICE_NAME, Budget
 from embinv.training.networks import LENGTH, Embedder, Inverter
 from embinv.training.paper import PaperInverter
 
-FINETUNING = Budget(batch=16, rate=0.4)
+FINETUNING = Budget(batch=14, rate=0.7)
 _CALIBRATION_FACES = 12_000
 _VALIDATION_FACES = 500
 
@@ -92,13 +91,13 @@ def make_embedder(
     method = (margin, freeze, anchor) if anchor else (margin, "freeze") if freeze else margin
     checkpoint = _checkpoint(data, method, budget, start and start.manifest.embedder_checksum)
     training, crops, held_out = _split(faces)
-    taught = cache() / "lessons" / (f"{data}-{budget.seed}" if budget.seed and views > 2 else data)
+    taught = cache() / "distillation" / (f"{data}-{budget.seed}" if budget.seed and views > 2 else data)
     labelled: LabelledViews | LiveViews
     checks: LabelledViews | LiveViews
     if heavy:
         labelled, checks = LiveViews(crops, teacher, budget), LiveViews(held_out, teacher)
     else:
-        labelled = LabelledViews(crops, teacher, views=views, folder=taught / "lessons", seed=budget.seed)
+        labelled = LabelledViews(crops, teacher, views=views, folder=taught / "views", seed=budget.seed)
         checks = LabelledViews(held_out, teacher, views=1, folder=taught / "held-out")
         if anchor and start:
             labelled.anchor(start.file("embedder.onnx"), anchor)
@@ -163,70 +162,57 @@ def make_inverter(
     if start is None and system.has("inverter.onnx"):
         start = system if manifest.provenance.get("inverter", [{}])[-1].get("network", "steered") == network else None
     borrowed = manifest.provenance.get("adapter")
-    if heavy and (paper or borrowed):
-        raise SettingError("--heavy trains embinv's own inverter for an embedder that embinv trained. Leave it out.")
-    if teacher and not heavy:
-        raise SettingError("Only the heavy recipe gives an inverter a teacher. Add --heavy, or leave out --teacher.")
+    if heavy and paper:
+        raise SettingError("--heavy sets the batch of embinv's own recipe, and --paper is another. Leave it out.")
     if teacher:
         OnnxEmbedder(teacher)  # It says what is wrong with a file that is no embedder.
     embedder = Embedder()
     load_weights(embedder, (registry.load(borrowed["into"]) if borrowed else system).file("embedder.onnx"))
     names = [face.name for face in faces]
-    method = (network, "heavy", teacher and sha256(teacher)) if heavy else network
+    method = (network, "projected", teacher and sha256(teacher))
     checkpoint = _checkpoint(manifest.embedder_key, names, method, budget, start and start.manifest.checksums)
     faces, crops = load_crops(faces, at_least=FEWEST_FACES)
     fitting = np.flatnonzero([not face.held_out for face in faces])
     held_out = crops[[face.held_out for face in faces]]
-    held_out = held_out[:: max(1, len(held_out) // (_VALIDATION_FACES if heavy else 100))]
-    known = fitting if borrowed else fitting[:: max(1, len(fitting) // 5000)]
-    embeddings = system.embed_data_set(crops)[known] if borrowed else system.embed_data_set(crops[known])
+    held_out = held_out[:: max(1, len(held_out) // 100)]
+    embeddings = system.embed_data_set(crops)[fitting]
     outside = None
     if borrowed:
-        bridge = Adapter.fit(registry.load(borrowed["into"]).embed_data_set(crops)[known], embeddings).weight
+        bridge = Adapter.fit(registry.load(borrowed["into"]).embed_data_set(crops)[fitting], embeddings).weight
         outside = BlackBox(system.embed, embeddings, bridge)
     torch.manual_seed(budget.seed)
+    step = max(1, len(fitting) // 10_000)
     inverter: nn.Module
     if paper:
         inverter = PaperInverter(system.length)
         if start:
             load_weights(inverter, start.file("inverter.onnx"))
     elif start:
-        inverter = _borrow(start, system, crops[known], embeddings)
+        inverter = _borrow(start, system, crops[fitting[::step]], embeddings[::step])
     else:
         inverter = Inverter(system.length)
         inverter.fit_input(torch.from_numpy(embeddings))
-    recipe: dict[str, object] = {"network": network, "faces": len(fitting), "rate": budget.rate}
-    if heavy:
-        recipe |= {"heavy": True, "teacher": teacher.name if teacher else ""}
-        run = train_adversarially(
-            inverter,
-            embedder,
-            [faces[row] for row in fitting],
-            crops[fitting],
-            held_out,
-            teacher=teacher,
-            budget=budget,
-            checkpoint=checkpoint,
-            realism_from=0 if start else 0.1,
-        )
-    else:
-        run = train_inverter(
-            inverter,
-            embedder,
-            crops,
-            fitting,
-            np.array([face.box for face in faces]),
-            held_out,
-            budget=budget,
-            checkpoint=checkpoint,
-            outside=outside,
-            realism_from=0 if start else 0.3,
-        )
+    recipe = {"network": network, "faces": len(fitting), "rate": budget.rate, "heavy": heavy}
+    run = train_inverter(
+        inverter,
+        embedder,
+        crops,
+        fitting,
+        np.array([face.box for face in faces]),
+        held_out,
+        budget=budget,
+        checkpoint=checkpoint,
+        outside=outside,
+        realism_from=0 if start else 0.1,
+        embeddings=embeddings,
+        groups=[faces[row].label.group for row in fitting],
+        teacher=Teacher.of(teacher, crops[fitting], [faces[row].owner for row in fitting]) if teacher else None,
+    )
     foreign = start and start.manifest.embedder_key != manifest.embedder_key
     if foreign and not borrowed and isinstance(inverter, Inverter):
         inverter.damp_input(torch.from_numpy(embeddings))
     manifest = Manifest.read(system.folder)  # A probe may have been fitted in the meantime.
-    _record(manifest, "inverter", start, recipe | run)
+    _record(manifest, "inverter", start, recipe | {"teacher": teacher.name if teacher else ""} | run)
     with writing(system.folder, manifest) as scratch:
         export_inverter(inverter, scratch / "inverter.onnx", length=system.length)
         for stale in ("adapter.npz", "results.json"):

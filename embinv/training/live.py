@@ -1,4 +1,4 @@
-"""Lessons for a GPU: the teacher runs beside the student, so no view of a face is ever shown twice."""
+"""Distillation on a GPU: the teacher runs beside the student, so no view of a face is ever shown twice."""
 
 from pathlib import Path
 
@@ -47,3 +47,6 @@ class LiveViews:
         drawn = self._compiled(self._crops[rows[:batch]], self._crops[rows[batch:]])
         rows[:blended] = -1
         return Batch(*drawn, rows[:batch])
+
+
+LiveLessons = LiveViews  # its name in the first release

@@ -18,6 +18,7 @@ from embinv.training.muon import Muon
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 DEVICE_NAME = torch.cuda.get_device_name() if DEVICE.type == "cuda" else "CPU"
 _BFLOAT16 = torch.cuda.is_bf16_supported(False) if DEVICE.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+_PRECISION = torch.bfloat16 if _BFLOAT16 else torch.float32
 _REPORT_SECONDS = 120
 _LONGEST_STEP = 10  # A longer one was compiling or suspended, which is not training time.
 
@@ -63,18 +64,18 @@ class Optimiser:
     """Muon for the inner convolutions, and AdamW for everything else."""
 
     def __init__(self, module: nn.Module, *, muon: float, adam: float, momentum: float = 0.95) -> None:
-        self.module = module
+        self.module, self.clipped = module, list(module.parameters())
         self.kernels = [p for p in module.parameters() if p.ndim == 4 and min(p.shape[:2]) >= 32]
         rest = [p for p in module.parameters() if not any(p is kernel for kernel in self.kernels)]
         # Muon takes matrices only. These share their memory with the channels-last kernels.
         self.matrices = [p.data.permute(0, 2, 3, 1).view(len(p), -1) for p in self.kernels]
         self.parts = [
-            Muon(self.matrices, lr=muon, weight_decay=0.03, momentum=momentum),
+            Muon(self.matrices, lr=muon, weight_decay=0.03, momentum=momentum, precision=_PRECISION),
             torch.optim.AdamW(rest, lr=adam, betas=(min(momentum, 0.9), 0.99), weight_decay=0.01, fused=True),
         ]
 
     def step(self, factor: float) -> None:
-        nn.utils.clip_grad_norm_(self.module.parameters(), 2.0)
+        nn.utils.clip_grad_norm_(self.clipped, 2.0)
         for kernel, matrix in zip(self.kernels, self.matrices, strict=True):
             matrix.grad = None if kernel.grad is None else kernel.grad.permute(0, 2, 3, 1).reshape(matrix.shape)
         for part in self.parts:

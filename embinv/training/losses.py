@@ -1,12 +1,10 @@
 """Ways to tell a reconstruction from its original. Faces are (n, 3, 112, 112) in [-1, 1]."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
-from torch.nn.utils.parametrizations import spectral_norm
 
 from embinv.photo.geometry import SIZE
-from embinv.training.networks import Embedder
 
 
 def face_weights() -> Tensor:
@@ -26,12 +24,9 @@ def dssim(a: Tensor, b: Tensor) -> Tensor:
     return (1 - light * structure) / 2
 
 
-def picture_losses(whole: Tensor, real: Tensor, inside: Tensor, weights: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-    """The reconstruction within the original's smeared border, and how far its pixels and its structure are off."""
-    fake = real.lerp(whole, inside)
-    # The smeared border has about the right colours, so it gets a little weight and cannot run wild.
-    pixels = ((whole - real).abs() * weights * (0.1 + 0.9 * inside)).mean() / weights.mean()
-    return fake, {"pixels": pixels, "dssim": (dssim(fake, real) * weights[4:-1:4, 4:-1:4]).mean() / weights.mean()}
+def weighted_error(fake: Tensor, real: Tensor, weights: Tensor) -> Tensor:
+    """The mean absolute difference of two maps, with each place weighted."""
+    return ((fake - real).abs().float() * weights).mean() / weights.mean()
 
 
 def map_error(fake: list[Tensor], real: list[Tensor]) -> Tensor:
@@ -46,18 +41,3 @@ def nudge(faces: Tensor, shift: tuple[float, float]) -> Tensor:
         whole, part = divmod(amount + 2, 1)
         padded = padded.narrow(axis, int(whole), SIZE).lerp(padded.narrow(axis, int(whole) + 1, SIZE), part)
     return padded.contiguous(memory_format=torch.channels_last)
-
-
-class Discriminator(nn.Module):
-    """Scores patches as real or made up, from their pixels and from the embedder's 14 px feature map."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.pixels = nn.Sequential()
-        for inputs, outputs in ((3, 16), (16, 48), (48, 64)):
-            self.pixels.extend([spectral_norm(nn.Conv2d(inputs, outputs, 4, 2, 1)), nn.LeakyReLU(0.2)])
-        self.features = spectral_norm(nn.Conv2d(Embedder.widths[1], 64, 1))
-        self.verdict = nn.Sequential(spectral_norm(nn.Conv2d(64, 96, 4, 2, 1)), nn.LeakyReLU(0.2), nn.Conv2d(96, 1, 3))
-
-    def forward(self, faces: Tensor, features: Tensor) -> Tensor:
-        return self.verdict(self.pixels(4 * faces) + F.leaky_relu(self.features(features), 0.2)).float()

@@ -1,6 +1,7 @@
 """Muon (Jordan et al., 2024): momentum, with each matrix's update made nearly orthogonal.
 
 torch's own always works in bfloat16, which takes most of a training step on a processor without it.
+This one is told which precision to use.
 """
 
 from collections.abc import Iterable
@@ -24,9 +25,17 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[Tensor], *, lr: float, weight_decay: float, momentum: float = 0.95) -> None:
+    def __init__(
+        self,
+        matrices: Iterable[Tensor],
+        *,
+        lr: float,
+        weight_decay: float,
+        momentum: float = 0.95,
+        precision: torch.dtype = torch.float32,
+    ) -> None:
         super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
-        self.momentum = momentum
+        self.momentum, self.precision = momentum, precision
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -36,6 +45,6 @@ class Muon(torch.optim.Optimizer):
                 continue
             momentum = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
             momentum.lerp_(matrix.grad, 1 - self.momentum)
-            update = _orthogonal(matrix.grad.lerp(momentum, self.momentum))
+            update = _orthogonal(matrix.grad.lerp(momentum, self.momentum).to(self.precision))
             tallness = max(1, len(matrix) / matrix.shape[1]) ** 0.5
             matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=group["lr"] * tallness)

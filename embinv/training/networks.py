@@ -9,6 +9,8 @@ from torch.nn import functional as F
 from embinv.training.winograd import Conv3x3
 
 LENGTH = 512
+CONDITIONS = 50  # the length of what `targets.Conditions` gives
+_SHARPNESS = 0.6  # of a rebuilt face, in standard deviations above the usual
 
 
 def _conv_norm(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -83,6 +85,32 @@ class Steered(nn.Module):
         return x + self.second(F.leaky_relu(self.first(x) * (1 + scale) + shift, 0.2))
 
 
+def _doubled(maps: Tensor) -> Tensor:
+    """Bilinear upsampling in slices, whose gradient torch compiles into far faster code than that of its own."""
+    x = maps.permute(0, 2, 3, 1)
+    for axis in (1, 2):
+        side = x.shape[axis]
+        before = torch.cat([x.narrow(axis, 0, 1), x.narrow(axis, 0, side - 1)], axis)
+        after = torch.cat([x.narrow(axis, 1, side - 1), x.narrow(axis, side - 1, 1)], axis)
+        x = torch.stack([x.lerp(before, 0.25), x.lerp(after, 0.25)], axis + 1).flatten(axis, axis + 1)
+    return x.permute(0, 3, 1, 2)
+
+
+class Grain(nn.Module):
+    """Adds noise, from which hair and skin get their texture. It is fresh in training, and fixed afterwards."""
+
+    noise: Tensor
+
+    def __init__(self, width: int, side: int) -> None:
+        super().__init__()
+        self.strength = nn.Parameter(torch.zeros(width, 1, 1))
+        self.register_buffer("noise", torch.randn(1, 1, side, side))
+
+    def forward(self, x: Tensor) -> Tensor:
+        noise = torch.randn_like(x[:, :1]) if self.training else self.noise
+        return x + (self.strength * noise).to(x.dtype)
+
+
 class Inverter(nn.Module):
     """Unit embeddings (n, length) to faces in about [-1, 1], (n, 3, 112, 112).
 
@@ -93,6 +121,8 @@ class Inverter(nn.Module):
 
     widths = (160, 128, 64, 32)  # at 7, 14, 28 and 56 px
     directions = 256
+    additions = ("conditions", "conditioning", "finer", "grain")  # The first release's inverters lack these.
+    conditions: Tensor
     mean: Tensor
     basis: Tensor
     blur: Tensor
@@ -109,6 +139,15 @@ class Inverter(nn.Module):
         self.blocks = nn.ModuleList(Steered(width, style) for width in self.widths)
         self.extra = Steered(self.widths[1], style)
         self.places = nn.ParameterList(torch.zeros(1, w, 7 << i, 7 << i) for i, w in enumerate(self.widths[:3]))
+        # The additions start with no effect, so that training can go on from an inverter without them.
+        self.register_buffer("conditions", torch.zeros(1, CONDITIONS))
+        self.conditions[0, -2] = _SHARPNESS
+        self.conditioning = nn.Linear(CONDITIONS, style, bias=False)
+        self.finer = nn.ModuleList(Steered(width, style) for width in self.widths[2:])
+        self.grain = nn.ModuleList(Grain(width, 28 << i) for i, width in enumerate(self.widths[2:]))
+        nn.init.zeros_(self.conditioning.weight)
+        for level in range(len(self.finer)):
+            nn.init.zeros_(self.finer.get_parameter(f"{level}.second.1.weight"))
         self.pixels = nn.Conv2d(self.widths[-1], 12, 3, padding=1)
         nn.init.normal_(self.pixels.weight, std=0.01)
         # This kernel's response is zero at a period of two pixels, so pixel shuffle can leave no grid.
@@ -129,18 +168,22 @@ class Inverter(nn.Module):
         variances, vectors = torch.linalg.eigh(torch.cov(embeddings.T.to(self.basis)))
         self.basis.copy_(vectors * variances / (variances + 0.1 / len(self.mean)) @ vectors.T @ self.basis)
 
-    def forward(self, embeddings: Tensor) -> Tensor:
+    def forward(self, embeddings: Tensor, conditions: Tensor | None = None) -> Tensor:
+        """Only training gives a photo's `conditions`. Otherwise they are fixed: the usual light, and sharp."""
         code = F.normalize((embeddings - self.mean) @ self.basis) * self.directions**0.5
         style = self.direct(code) + self.mapping(code)
+        style = style + self.conditioning(self.conditions if conditions is None else conditions)
         x = self.seed(style).unflatten(1, (7, 7, -1)).permute(0, 3, 1, 2)
         for level, (narrow, block) in enumerate(zip(self.narrow, self.blocks, strict=True)):
             x = narrow(x)
             if level:
-                x = F.interpolate(x, scale_factor=2.0, mode="bilinear")
+                x = _doubled(x) if self.training else F.interpolate(x, scale_factor=2.0, mode="bilinear")
             if level < len(self.places):
-                x = x + self.places[level]
+                x = x + self.places[level].to(x.dtype)
             x = block(x, style)
             if level == 1:
                 x = self.extra(x, style)
+            if level > 1:
+                x = self.finer[level - 2](self.grain[level - 2](x), style)
         faces = F.pixel_shuffle(self.pixels(F.leaky_relu(x, 0.2)), 2)
         return F.conv2d(faces, self.blur, padding=2, groups=3)

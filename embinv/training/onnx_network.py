@@ -64,7 +64,7 @@ class OnnxNetwork(nn.Module):
             if node.op_type not in _OPERATORS or attributes.get("auto_pad", b"").startswith(b"SAME"):
                 raise ModelError(
                     f"{path} has a {node.op_type} layer that embinv cannot run in torch. "
-                    "Give another teacher, or train without --heavy."
+                    "Give another teacher, or train an embedder without --heavy and an inverter without --teacher."
                 )
             operator, inputs = partial(_OPERATORS[node.op_type], attributes), [name for name in node.input if name]
             if all(name in constants for name in inputs):

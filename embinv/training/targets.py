@@ -1,37 +1,62 @@
-"""Which photos the heavy recipe aims at, and in what light. An embedding holds little of a photo's light or focus."""
+"""Which photos the inverter aims at, and what it is told of each besides the embedding."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from scipy.stats import rankdata
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Ridge, RidgeClassifier
+from torch import Tensor, nn
+from torch.nn import functional as F
 
-_FACE = np.s_[:, 44:100, 32:80]
-GROUPED_BOOST = 1.8
-EVENNESS = 0.7
+_FACE = np.s_[44:100, 32:80]
 
 
-def chances(crops: np.ndarray, groups: Sequence[str | None]) -> np.ndarray:
-    """How often to draw each face: clear photos more often than dim or blurred ones.
+def chances(crops: Sequence[np.ndarray], embeddings: np.ndarray, groups: Sequence[str | None]) -> np.ndarray:
+    """How often to draw each face: sharp photos more often than blurred ones, and rare groups more than their share.
 
-    Faces are ranked within their group, or dark skin would count as dim. Faces that have a group come from a set
-    that was balanced on purpose, and are drawn more often too.
+    Sharpness is ranked within a group, or dark skin would count as blurred. A face with no group gets a model's guess.
     """
-    green = crops[_FACE][..., 1].astype(np.int16)
-    detail = np.abs(np.diff(green, axis=1)).mean((1, 2))
-    names, weights = np.array([group or "" for group in groups]), np.empty(len(crops))
-    for name in np.unique(names):
-        rows = names == name
-        weights[rows] = (rankdata(detail[rows]) / rows.sum()) ** 1.5 * (GROUPED_BOOST if name else 1)
-    return weights / weights.sum()
+    names = np.array([group or "" for group in groups])
+    given = names != ""
+    if len(set(names[given])) > 1 and not given.all():
+        names[~given] = (
+            RidgeClassifier(class_weight="balanced").fit(embeddings[given], names[given]).predict(embeddings[~given])
+        )
+    detail = np.array([np.abs(np.diff(crop[_FACE][..., 1].astype(np.int16))).mean() for crop in crops])
+    weights = np.empty(len(crops))
+    for name, labelled in set(zip(names, given, strict=True)):
+        rows = (names == name) & (given == labelled)
+        weights[rows] = rankdata(detail[rows]) / rows.sum() ** 1.6
+    return weights
 
 
-def gains(crops: np.ndarray, embeddings: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Factors on each crop's channels, (n, 3), that bring its face towards the colour that its embedding foretells.
+def _measure(faces: Tensor) -> Tensor:
+    """Each photo's colours on a 4x4 grid, and its sharpness."""
+    detail = faces[:, 1, _FACE[0], _FACE[1]].diff().abs().mean((1, 2))
+    return torch.cat([F.adaptive_avg_pool2d(faces, 4).flatten(1), 0.3 * (detail[:, None] + 1e-3).log()], 1)
 
-    The rest of its colour is the light of one photo. An inverter can only learn that by heart, and then gives new
-    faces a light at random.
+
+class Conditions(nn.Module):
+    """The conditions of a photo: its light, backdrop and sharpness, as far as its embedding does not foretell them.
+
+    An inverter that is not told them must guess them from the person, and gives dark skin the dim light of the set
+    that has most of it. They are whitened, so zero is the usual. The last number is 1 for a crop with a smeared border.
     """
-    colours = np.log(crops[_FACE].mean((1, 2)) + 1)
-    foretold = Ridge(alpha=1).fit(embeddings, colours, weights / weights.mean()).predict(embeddings)
-    return np.exp(EVENNESS * (foretold - colours)).clip(0.6, 1.7).astype(np.float32)
+
+    weight: Tensor
+    bias: Tensor
+    whitening: Tensor
+
+    def __init__(self, faces: Tensor, embeddings: Tensor, smeared: Tensor) -> None:
+        super().__init__()
+        known, measured = torch.cat([embeddings, smeared[:, None]], 1).cpu(), _measure(faces).cpu()
+        ridge = Ridge(alpha=1).fit(known.numpy(), measured.numpy())
+        self.register_buffer("weight", torch.from_numpy(ridge.coef_.T).float())
+        self.register_buffer("bias", torch.from_numpy(ridge.intercept_).float())
+        variances, vectors = torch.linalg.eigh(torch.cov((measured - known @ self.weight - self.bias).T))
+        self.register_buffer("whitening", vectors / (variances.clamp(min=0) + 0.004).sqrt() @ vectors.T)
+
+    def forward(self, faces: Tensor, embeddings: Tensor, smeared: Tensor) -> Tensor:
+        foretold = torch.cat([embeddings, smeared[:, None]], 1) @ self.weight + self.bias
+        return torch.cat([(_measure(faces) - foretold) @ self.whitening, 2 * smeared[:, None]], 1)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, TypeVar
 
+from embinv._released import forward
 from embinv._util.threads import threads
 from embinv.errors import EmbinvError
 
@@ -14,6 +15,8 @@ T = TypeVar("T")
 Lane = Literal["photos", "first", "background", "searches"]
 _LONGEST_WAIT = 2.0  # Background frames yield for this long at most, so that they cannot starve.
 _ONE_VISITOR = 0.75  # the share of a lane's places that one visitor may take
+
+__getattr__ = forward(__name__)
 
 
 class BusyError(EmbinvError):

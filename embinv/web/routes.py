@@ -79,8 +79,8 @@ def _results(source: System | str) -> str | None:
     return fragment(source.results | {"protections": source.protection_results}, source) if source.results else None
 
 
-def routes(page_config: PageConfig, lanes: Lanes, uploads: Uploads | None = None) -> list[BaseRoute]:
-    memory = uploads or Uploads()
+def routes(exhibit: PageConfig, lanes: Lanes, uploads: Uploads | None = None) -> list[BaseRoute]:
+    page_config, memory = exhibit, uploads or Uploads()  # The argument keeps its released name.
 
     def in_turn(request: Request, lane: Lane) -> Callable[[Callable[[], Any]], Awaitable[Any]]:
         """A class shares one address, so each tab makes up a name. It is kept only while its request waits."""

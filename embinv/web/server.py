@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import psutil
 import segno
+from threadpoolctl import threadpool_limits
 
 from embinv import ladder
 from embinv.attacks import attack
@@ -47,6 +48,7 @@ def _prepare_attackers() -> None:
 
 def launch(*, host: str, port: int | None = None, examples: Path | None = None, browser: bool = False) -> "gr.Blocks":
     """Start the server in a thread of its own."""
+    threadpool_limits(1, "blas")  # The lanes share out the cores. More threads would only spin against them.
     with ThreadPoolExecutor(1) as beside:
         page_config = beside.submit(_prepare, examples)
         from embinv.web.blocks import start_blocks

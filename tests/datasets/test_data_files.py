@@ -109,3 +109,18 @@ def test_a_sample_takes_more_people_before_more_photos(limit, photos):
 def test_accented_names_survive(encoding, tmp_path):
     (tmp_path / "labels.csv").write_text("image,gender\nZoë_Müller_0001.jpg,female\n", encoding=encoding)
     assert read_labels([tmp_path / "labels.csv"]).of("Zoë_Müller_0001.jpg").female
+
+
+def test_a_download_that_was_stopped_while_unpacking_starts_again(people, tmp_path, monkeypatch):
+    monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path))
+    folder = tmp_path / "lfw_home"
+    shutil.copytree(people / "lfw/Stranger_Aa", folder / "lfw/Stranger_Aa")
+    (folder / "lfw.tgz").touch()
+
+    def fetch(**_options):
+        if not (folder / "lfw").exists():  # as scikit-learn decides
+            shutil.copytree(people, folder, dirs_exist_ok=True)
+            (folder / "lfw.tgz").unlink()
+
+    monkeypatch.setattr("sklearn.datasets.fetch_lfw_pairs", fetch)
+    assert len(lfw.Lfw().images) == 240

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -12,7 +13,7 @@ from sklearn.svm import SVC
 
 import embinv
 from embinv.datasets.lfw import Lfw, Pair
-from embinv.evaluation import attackers, gender, quality, report
+from embinv.evaluation import attackers, gender, plots, quality, report
 from embinv.evaluation.bench import Bench, Pairs, Plan
 from embinv.system.manifest import Manifest
 from embinv.vectors import unit
@@ -26,7 +27,7 @@ def evaluated(people, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EMBINV_CACHE", str(out / "cache"))
         data = ["--lfw", str(people / "lfw"), "--labels", str(people / "labels.csv")]
-        main(["evaluate", *data, "--sample", "40", "--out", str(out)])
+        main(["evaluate", *data, "--sample", "40", "--protection", "biohash:bits=64", "--out", str(out)])
     return out, json.loads((out / "results.json").read_text())
 
 
@@ -46,12 +47,60 @@ def test_the_report_and_the_csv_hold_the_same_figures(evaluated):
     rows = {
         (r["table"], r["row"], r["column"]): r for r in csv.DictReader(io.StringIO((out / "results.csv").read_text()))
     }
-    row, ours = rows["table-1", "K = 64", "RSR at FMR 0.1%"], results["reversibility"]["64"]["rsr"]["0.001"]
-    assert (float(row["value"]), int(row["n"]), float(row["paper_arcface"])) == (ours["value"], 40, 0.0462)
-    page = (out / "report.html").read_text(encoding="utf-8")
-    assert (
-        "Paper: 4.62%, 5.32%" in page and "One permutation for each face" in page and "<script src" not in page[:2000]
-    )
+    row, ours = rows["table-1", "K = 64", "RSR at FMR 5%"], results["reversibility"]["64"]["rsr"]["0.05"]
+    assert (float(row["value"]), int(row["n"])) == (ours["value"], 40)
+    page = re.sub(r"(?s)<script>.*?</script>", "", (out / "report.html").read_text(encoding="utf-8"))
+    assert f"<b>{ours['value']:.2%}</b>" in page and "One permutation for each face" in page
+    assert set(re.findall(r"\b(?:src|href)=.(\w+)", page)) == {"data"}  # It needs no network.
+    assert rows["attacks", "biohash:bits=64 / learned", "Knows"]["value"] == "the key"
+
+
+def test_a_users_own_few_pairs_are_not_passed_off_as_lfw_or_as_enough(evaluated):
+    page, table = report.fragment(evaluated[1]), report.as_csv(evaluated[1])
+    assert "on the photos in lfw" in page and "too few non-mated pairs to measure at FMR 0.1% or FMR 1%" in page
+    assert "Paper:" not in page and "0.0462" not in table and "FMR 0.1%" not in table
+
+
+def test_on_lfw_the_papers_figures_stand_beside_ours(system):
+    rows = {tuple(row[:3]): row for row in csv.reader(io.StringIO(report.as_csv(system.results)))}
+    assert rows["table-1", "K = 64", "RSR at FMR 0.1%"][-2:] == ["0.0462", "0.0532"]
+    assert "Paper: 4.62%, 5.32%" in report.fragment(system.results)
+
+
+def test_a_condition_with_no_colour_of_its_own_is_still_shown(evaluated):
+    results = json.loads(json.dumps(evaluated[1]))
+    results["verification"]["8"] = results["verification"]["16"]
+    assert "table-1,K = 8,EER" in report.as_csv(results) and plots.det(results)["data"][-1]["name"] == "K = 8"
+
+
+def test_table_ii_finds_the_gender_that_people_were_made_to_have(evaluated):
+    found = evaluated[1]["gender"]
+    assert found["original"]["within"]["rbf"]["value"] >= 0.85 > found["16"]["transfer"]["rbf"]["value"]
+
+
+def test_photos_with_a_folder_a_person_need_no_pair_list(strangers, cli, tmp_path):
+    for number, photos in enumerate(strangers[:30]):
+        (tmp_path / f"class/Zoë {number}").mkdir(parents=True)
+        for name, photo in zip(("IMG 1.png", "holiday.png"), photos, strict=True):
+            Image.fromarray(photo).save(tmp_path / f"class/Zoë {number}" / name)
+    printed = cli("evaluate", "--photos", tmp_path / "class", "--only", "verification", "--out", tmp_path / "out")
+    data = json.loads((tmp_path / "out/results.json").read_text())["data"]
+    assert (data["mated_pairs"], data["non_mated_pairs"]) == (30, 30 * 29 // 2) and "at FMR 1%" in printed.out
+
+
+def test_one_protections_results_are_saved_beside_the_others(system, people, cli, plugin, tmp_path):
+    copy = shutil.copytree(system.folder, tmp_path / "copy")
+    options = ("--only", "protections", "--plugin", plugin, "--protection", "sign-flip", "--save")
+    cli("evaluate", copy, "--lfw", people / "lfw", *options, "--out", tmp_path / "out")
+    saved = embinv.load(copy)
+    assert saved.results == system.results and saved.threshold() == system.threshold()
+    assert {row["name"] for row in saved.protection_results["protections"]} == set(embinv.PROTECTIONS)
+
+
+def test_an_unwritable_folder_is_noticed_before_the_work(cli, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(SystemExit, match="Cannot write"):
+        cli("evaluate", "--lfw", tmp_path / "never read", "--out", tmp_path / "file/out")
 
 
 def test_the_control_whitens_what_it_learnt_from_other_people_and_stops_the_attack():

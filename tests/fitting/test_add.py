@@ -2,6 +2,7 @@ import hashlib
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -12,7 +13,9 @@ import embinv
 from embinv._util.files import home
 from embinv._util.hub import HubFile
 from embinv.datasets.faces import catalogue, load_crops, sample
+from embinv.fitting.add import open_model
 from embinv.fitting.scaling import choose_scaling
+from embinv.system.manifest import EmbedderFile, Manifest
 from embinv.system.runtime import OnnxEmbedder, Scaling
 from embinv.vectors import cosine
 
@@ -115,6 +118,38 @@ def test_bad_input_leaves_no_half_made_system(foreign, people, cli, tmp_path, mo
     assert not list(home().iterdir())
 
 
+@pytest.mark.parametrize(("names", "chosen"), [(("logits", "embedding"), 256), (("a", "b"), None)])
+def test_of_two_outputs_the_embedding_is_chosen_or_asked_for(names, chosen, foreign):
+    model = onnx.load(foreign)
+    for node in model.graph.node:
+        for ends in (node.input, node.output):
+            ends[:] = ["inner" if name == "embedding" else name for name in ends]
+    model.graph.node.append(helper.make_node("Concat", ["y"] * 4, names[:1], axis=1))
+    model.graph.node.append(helper.make_node("Identity", ["y"], names[1:]))
+    del model.graph.output[:]
+    model.graph.output.extend(helper.make_tensor_value_info(name, TensorProto.FLOAT16, None) for name in names)
+    onnx.save(model, foreign)
+    assert OnnxEmbedder(foreign, output=names[1]).length == 256
+    assert OnnxEmbedder(foreign, output=EmbedderFile(file="", sha256="").output).length == 1024  # as it was added once
+    if chosen:
+        assert open_model(str(foreign)).embedder.length == chosen
+    else:
+        with pytest.raises(embinv.ModelError, match=r"a \(1024 numbers\), b \(256 numbers\).*--output"):
+            open_model(str(foreign))
+
+
+def test_a_models_external_data_counts_as_part_of_it(foreign):
+    onnx.save(onnx.load(foreign), foreign, save_as_external_data=True, location="weights.bin")
+    recorded = open_model(str(foreign)).reference
+    unrecorded = recorded.model_dump(include={"file", "sha256"})  # as the first release added it
+    key = Manifest(title="", embedder=unrecorded).embedder_key
+    with foreign.with_name("weights.bin").open("r+b") as file:
+        file.write(b"retrained")
+    assert Manifest(title="", embedder=unrecorded).embedder_key != key
+    with pytest.raises(embinv.ModelError, match=r"weights\.bin has changed"):
+        recorded.locate()
+
+
 def test_altered_copies_find_the_scaling_of_a_real_embedder(outside):
     embedder = OnnxEmbedder(outside("models/espressif-mbf.onnx"), Scaling((0,), (1,), "bgr"))
     choose_scaling(embedder, *load_crops(sample(catalogue([outside("data/train-fairface.zip")]), 300)))
@@ -155,6 +190,23 @@ def test_a_download_is_checked_and_kept(hub):
         HubFile(pinned.repo, pinned.name, "0" * 64).fetch()
     hub.hang_up = True
     assert pinned.fetch().read_bytes() == hub.body
+
+
+def test_a_file_that_has_changed_on_the_hub_is_fetched_at_its_old_commit(tmp_path, monkeypatch):
+    versions = {None: b"new", "second": b"new", "first": b"old"}
+
+    def download(_repo, _name, revision=None, **_options):
+        (tmp_path / str(revision)).write_bytes(versions[revision])
+        return tmp_path / str(revision)
+
+    def info(_api, _repo, _name, revision):
+        return [SimpleNamespace(lfs=SimpleNamespace(sha256=hashlib.sha256(versions[revision]).hexdigest()))]
+
+    commits = [SimpleNamespace(commit_id=name) for name in ("second", "first")]
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    monkeypatch.setattr("huggingface_hub.HfApi.list_repo_commits", lambda *_: commits)
+    monkeypatch.setattr("huggingface_hub.HfApi.get_paths_info", info)
+    assert HubFile("someone/model", "model.onnx", hashlib.sha256(b"old").hexdigest()).fetch().read_bytes() == b"old"
 
 
 def test_a_lost_connection_is_named_after_the_licence_is_shown(hub, cli, capsys):

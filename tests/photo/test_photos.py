@@ -1,15 +1,16 @@
+import contextlib
 import io
 import struct
 import zlib
 
 import numpy as np
+import psutil
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 import embinv
-from embinv.photo.align import _transform
-from embinv.photo.detect import _yuface
-from embinv.photo.geometry import TEMPLATE
+from embinv.photo.detect import detect
+from embinv.photo.geometry import TEMPLATE, fit_transform
 from embinv.photo.read import MAX_BYTES
 
 
@@ -32,7 +33,29 @@ def oriented(image, orientation):
     return saved(image.transpose(undo[orientation]) if orientation in undo else image, exif=exif)
 
 
+def with_a_mistyped_tag(image):
+    """Turned by its EXIF data, which also gives the resolution as text."""
+    tags = struct.pack(">HHIHH", 0x0112, 3, 1, 6, 0) + struct.pack(">HHI4s", 0x011A, 2, 3, b"72\0\0")
+    return saved(image.transpose(2), exif=b"Exif\0\0MM\0*\0\0\0\x08\0\x02" + tags + bytes(4))
+
+
+def with_much_metadata(image):
+    info = PngImagePlugin.PngInfo()
+    info.add_text("history", "edit " * 1_000_000, zip=True)
+    return saved(image, "png", pnginfo=info)
+
+
+def deep(image, kind, factor):
+    return Image.fromarray((np.asarray(image.convert("L"), float) * factor).astype(kind))
+
+
 FORMS = {
+    "mistyped tag": with_a_mistyped_tag,
+    "much metadata": with_much_metadata,
+    "no end marker": lambda image: saved(image)[:-2],
+    "12 bits in 16": lambda image: saved(deep(image, np.uint16, 16), "png"),
+    "int32": lambda image: saved(deep(image, np.int32, 1), "tiff"),
+    "float": lambda image: saved(deep(image, np.float32, 1 / 255), "tiff"),
     "progressive": lambda image: saved(image, progressive=True),
     "cmyk": lambda image: saved(image.convert("CMYK")),
     "mpo": lambda image: saved(image, "mpo", save_all=True, append_images=[image.resize((64, 64))]),
@@ -78,16 +101,58 @@ def test_the_hubs_detector_finds_the_same_face(system, portrait, embeddings, out
 
 def test_the_transform_recovers_a_known_one():
     matrix = np.array([[1.2, -0.5, 7], [0.5, 1.2, -3]])
-    assert _transform(TEMPLATE, TEMPLATE @ matrix[:, :2].T + matrix[:, 2]) == pytest.approx(matrix)
+    assert fit_transform(TEMPLATE, TEMPLATE @ matrix[:, :2].T + matrix[:, 2]) == pytest.approx(matrix)
 
 
-def test_yuface_with_our_buffer_answers_as_its_own_binding(portrait):
+def test_the_detectors_process_answers_as_yuface_does_and_is_replaced_if_it_dies(portrait, monkeypatch):
     yuface = pytest.importorskip("yuface")
-    faces = [np.asarray(Image.open(portrait(name)).resize((151, 160))) for name in ("obama", "hopper")]
-    for image, count in ((np.hstack(faces), 2), (np.zeros((64, 64, 3), np.uint8), 0)):
-        bgr = image[..., ::-1].copy()
-        assert len(_yuface(bgr)) == count
-        assert np.array_equal(_yuface(bgr), np.column_stack(yuface.detect(bgr, conf=0.5)))
+    monkeypatch.delenv("EMBINV_YUNET", raising=False)
+    image = np.hstack([np.asarray(Image.open(portrait(name)).resize((151, 160))) for name in ("obama", "hopper")])
+    wanted = yuface.detect(image[..., ::-1].copy())[2] + 0.5
+    for _ in range(2):
+        assert np.array_equal([face.landmarks.ravel() for face in detect(image)], wanted) and len(wanted) == 2
+        for child in [one for one in psutil.Process().children() if "yuface_process" in " ".join(one.cmdline())]:
+            child.kill()
+            child.wait()
+
+
+def test_the_hubs_detector_opens_from_any_path(outside, portrait, tmp_path, monkeypatch):
+    path = tmp_path / "Zoë 顔.onnx"
+    path.write_bytes(outside("models/face_detection_yunet_2023mar.onnx").read_bytes())
+    monkeypatch.setenv("EMBINV_YUNET", str(path))
+    assert len(embinv.find_faces(embinv.read_photo(portrait()))) == 1
+
+
+@pytest.mark.parametrize(("across", "down", "turn"), [(8, 5, 0), (2, 2, 90), (4, 3, 270)])
+@pytest.mark.parametrize("thorough", [True, False])
+def test_everybody_in_a_group_is_found(across, down, turn, thorough, class_photo):
+    photo = np.asarray(class_photo(across, down).rotate(turn, expand=True))
+    assert len(embinv.find_faces(photo, thorough=thorough)) == across * down
+
+
+@pytest.mark.parametrize("angle", [60, 120, 135, 150, 210, 225, 315])
+@pytest.mark.parametrize("name", ["collins", "hopper"])
+def test_a_face_at_any_angle_is_the_right_one_or_is_refused(name, angle, system, portrait):
+    image = Image.open(portrait(name))
+    with contextlib.suppress(embinv.NoFaceError):
+        crops = [embinv.align(np.asarray(one)) for one in (image, image.rotate(angle, Image.BICUBIC, True))]
+        assert np.dot(*system.embed(np.stack(crops))) > 0.8
+
+
+@pytest.mark.parametrize(
+    "name", ["int32.tif", "negative-altitude.jpg", "no-end-marker.jpg", "turned-135.jpg", "twelve-bits.png"]
+)
+def test_files_that_the_first_release_misread(name, outside, system):
+    paths = outside(f"inputs/{name}"), outside(f"portraits/female_{33 if 'turned' in name else 13}.jpg")
+    assert np.dot(*system.embed(np.stack([embinv.align(embinv.read_photo(path)) for path in paths]))) > 0.75
+
+
+@pytest.mark.parametrize("kind", ["jpeg", "png"])
+def test_a_large_photo_can_be_read_at_a_reduced_size(kind, portrait):
+    image = Image.open(portrait()).resize((1200, 900))
+    small = embinv.read_photo(saved(image, kind), enough_pixels=100_000)
+    assert 100_000 <= small[..., 0].size < 400_000
+    assert np.abs(small - np.asarray(image.resize(small.shape[1::-1]), int)).mean() < 4
 
 
 def png_header(side):

@@ -13,7 +13,13 @@ import pytest
 from embinv.cli import app
 
 HERE = Path(__file__).parent
-NAMES = (HERE / "names.txt").read_text().splitlines()  # module:name(arguments), where = marks a default
+# The parts of inverter recipes that a better one replaced, and the server's counters. No manual ever named them.
+RETIRED = (
+    *("embinv.training.adversarial:", "embinv.training.critic:", "embinv.training.losses:Discriminator"),
+    *("embinv.training.losses:picture_losses", "embinv.training.targets:", "embinv.web.lanes:Lanes.upload"),
+)
+# A line is module:name(arguments), where = marks a default.
+NAMES = [line for line in (HERE / "names.txt").read_text().splitlines() if not line.startswith(RETIRED)]
 MODULES = sorted({line.partition(":")[0] for line in NAMES})
 
 
@@ -63,3 +69,12 @@ def test_invert_prints_the_keys_and_the_order_of_the_release(cli, portrait):
     assert printed["permutation"] == [2, 1, 7, 3, 4, 5, 6, 0]
     assert printed["gender"].keys() == {"original", "template", "reconstruction"}
     assert printed["seed_search"].keys() == {"seed", "seeds_a_second", "cost_32_bit", "cost_128_bit"}
+
+
+def test_importing_and_protecting_load_nothing_heavy():
+    script = (
+        "import sys, numpy, embinv; embinv.PEMIU(32).protect(numpy.ones((1, 512)));"
+        "embinv.protection('biohash').protect(numpy.ones((1, 512)));"
+        "assert not {'cv2', 'onnxruntime', 'numba', 'pydantic', 'gradio', 'torch'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

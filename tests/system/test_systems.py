@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import embinv
+from embinv._util.files import home
 from embinv.system.registry import bundled_systems, reference
 
 
@@ -103,3 +104,34 @@ def test_a_folder_that_shares_a_bundled_name_is_referred_to_by_its_path(system, 
     copy = embinv.load(shutil.copytree(system.folder, tmp_path / system.name))
     assert reference(system) == "arcface-mini"
     assert reference(copy) == str(copy.folder)
+
+
+def test_a_further_file_voids_no_result_and_survives_a_save(copy):
+    from embinv.system.manifest import Manifest, writing
+
+    manifest = Manifest.read(copy)
+    manifest.checksums["more.npz"] = ""
+    with writing(copy, manifest) as folder:
+        (folder / "more.npz").write_bytes(b"more")
+    assert embinv.load(copy).results and embinv.load(copy).file("more.npz").read_bytes() == b"more"
+
+
+def test_list_names_a_truncated_file(system, cli):
+    folder = shutil.copytree(system.folder, home() / "cut")
+    (folder / "inverter.onnx").write_bytes(b"half")
+    assert "inverter.onnx is missing or has changed" in cli("list").out.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"), [([[1] * 512, [0] * 512], "Row 1 is all zeros"), ([[1] * 512, [1]], "differ")]
+)
+def test_rows_that_are_no_embeddings_are_refused(rows, cause, system):
+    with pytest.raises(embinv.SettingError, match=cause):
+        system.invert(rows)
+
+
+@pytest.mark.parametrize("name", bundled_systems())
+def test_every_setting_of_every_protection_is_measured(name):
+    system = embinv.load(name)
+    specs = {one.spec for kind in embinv.PROTECTIONS.values() for one in kind().variants(512)}
+    assert {row["spec"] for row in system.protection_results["protections"]} == specs

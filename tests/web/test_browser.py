@@ -1,7 +1,10 @@
+import base64
+import io
 import json
 import random
 from urllib.parse import parse_qsl, urlparse
 
+import numpy as np
 import psutil
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -13,35 +16,6 @@ from benchmarks import harness
 from benchmarks.harness import settle
 from embinv.figure import data_uri
 from embinv.pipeline import invert_face
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def server():
-    with harness.server() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with harness.chromium() as opened:
-        yield opened
-
-
-@pytest.fixture
-def page(browser, server):
-    """Every test also checks that the page throws nothing, talks to no other host and stores nothing of a face."""
-    page = browser.new_page(viewport={"width": 1366, "height": 768}, base_url=server.url)
-    page.set_default_timeout(60_000)
-    errors, requests = [], []
-    page.on("pageerror", lambda error: errors.append(error.message))
-    page.on("request", lambda request: requests.append(request.url))
-    yield page
-    stored = page.evaluate("JSON.stringify([localStorage, sessionStorage, document.cookie])")
-    page.close()
-    assert not errors and not server.files() and len(stored) < 200
-    assert [url for url in requests if not url.startswith((server.url, "data:", "blob:"))] == []
 
 
 def opened(page, query=""):
@@ -125,8 +99,10 @@ def test_the_lesson_from_first_step_to_last(page):
         expect(page.locator("#lesson-question")).to_have_text(step["question"])
         expect(page.locator(f"#{step['light']}.lit")).to_be_in_viewport()
         page.wait_for_url(f"**/*step={number}")
-        assert dict(parse_qsl(urlparse(page.url).query)).items() >= {k: str(v) for k, v in step["set"].items()}.items()
-        if step["set"] == {"tab": "explore", "k": 32, "p": "random", "attack": "unshuffle"}:
+        wanted = {name: str(value) for name, value in step["set"].items()}
+        assert all(wanted.get(name, value) == value for name, value in parse_qsl(urlparse(page.url).query))
+        expect(page.locator(f"[data-page={wanted['tab']}]")).to_be_visible()
+        if (wanted["tab"], wanted.get("attack")) == ("explore", "unshuffle"):
             expect(page.locator("#guess-about")).to_contain_text("is sure of this order, which is right")
             expect(page.locator("#verdict")).to_contain_text("Accepted")
         page.keyboard.press("Enter")
@@ -168,7 +144,7 @@ def test_another_face_can_be_picked_and_an_idle_page_forgets_them(page, portrait
     page.clock.install()
     opened(page)
     page.set_input_files("#photo", tmp_path / "both.png")
-    expect(page.locator("#notice")).to_contain_text("2 faces")
+    expect(page.locator("#pipeline .hint")).to_contain_text("2 faces")
     page.get_by_role("button", name="Face 2 of your photo").click()
     expect(page.locator("#credit")).to_have_text("Face 2 of your photo")
     pictures = [shown(page)[0], page.get_attribute("#original", "src")]
@@ -181,9 +157,155 @@ def test_another_face_can_be_picked_and_an_idle_page_forgets_them(page, portrait
 def test_each_tab_fits_and_has_no_serious_accessibility_finding(theme, width, page):
     page.set_viewport_size({"width": width, "height": 800})
     opened(page, f"step=1&__theme={theme}")
-    for tab, ready in (("explore", "#rsr-plot svg"), ("match", "#match-plain img[src]"), ("results", ".results svg")):
+    for tab, ready in (
+        ("explore", "#rsr-plot svg"),
+        ("compare", "#grid[aria-busy=false]"),
+        ("match", "#match-plain img[src]"),
+        ("results", ".results svg"),
+    ):
         page.click(f"[data-tab={tab}]")
         page.wait_for_selector(ready)
         findings = Axe().run(page).response["violations"]
         assert [(f["id"], f["nodes"][0]["html"]) for f in findings if f["impact"] in ("serious", "critical")] == []
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_stale_result_looks_stale_until_the_server_is_back(browser, system, portrait):
+    page = browser.new_page(viewport={"width": 1366, "height": 768})
+    with harness.server() as first:
+        page.goto(first.url)
+        settle(page)
+    page.locator("#k").press("ArrowRight")
+    expect(page.locator("#notice")).to_contain_text("did not answer")
+    expect(page.locator("#rebuilt")).to_have_css("opacity", "0.3")
+    page.click("[data-tab=results]")
+    with harness.server(port=first.port):
+        expect(page.locator("#table-table-1")).to_be_visible()
+        page.click("[data-tab=explore]")
+        assert shown(page) == expected(system, portrait(), block_size=64, moved=2, seed=1)
+        settle(page, strip=True)
+        expect(page.locator("#notice")).to_be_hidden()
+        expect(page.locator("#det-plot .scatterlayer")).to_be_attached()
+    page.close()
+
+
+@pytest.mark.parametrize(("query", "place"), [("k=32&p=11", 11), ("k=32&p=random&seed=43108", 17)])
+def test_the_saved_figure_holds_the_face_on_the_screen(query, place, page):
+    opened(page, query)
+    on_screen = Image.open(io.BytesIO(base64.b64decode(shown(page)[0].partition(",")[2])))
+    with page.expect_download() as download:
+        page.click("#save-figure")
+    figure = Image.open(download.value.path()).convert("RGB")
+    corners = [(10 + 178 * (tile % 9), 30 + 218 * (tile // 9)) for tile in range(18)]
+    tiles = [figure.crop((x, y, x + 168, y + 168)).resize((112, 112)) for x, y in corners]
+    errors = [np.abs(np.asarray(tile, int) - np.asarray(on_screen)).mean() for tile in tiles]
+    assert np.argmin(errors) == place and min(errors) < 3
+
+
+def test_a_double_click_opens_one_camera_and_closing_stops_it(page):
+    page.add_init_script("""
+        const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
+        window.streams = [];
+        navigator.mediaDevices.getUserMedia = (wish) => open(wish).then((one) => (streams.push(one), one));""")
+    opened(page)
+    page.evaluate("for (const _ of [1, 2]) document.querySelector('#webcam').click()")
+    page.wait_for_function("document.querySelector('video').videoWidth")
+    page.keyboard.press("Escape")
+    page.wait_for_function("streams.length === 1 && streams[0].getTracks().every((t) => t.readyState === 'ended')")
+
+
+def test_p_survives_a_trip_through_a_coarse_k_and_back_undoes_a_step(page):
+    opened(page, "k=32&p=2")
+    for key in ("End", "ArrowLeft", "ArrowLeft"):
+        page.locator("#k").press(key)
+    expect(page.locator("#k-value")).to_have_text("32")
+    expect(page.locator("#p-value")).to_have_text("2")
+    page.select_option("#attack", "known-seed")
+    expect(page.locator("#rebuilt-about")).to_contain_text("the template and the seed")
+    page.go_back()
+    expect(page.locator("#attack")).to_have_value("direct")
+    page.go_forward()
+    expect(page.locator("#strip-title")).to_contain_text("known-seed")
+
+
+def test_a_link_holds_matchs_pair(page):
+    page.goto("/?tab=match")
+    page.locator("[data-slot=second]").get_by_role("button", name="Grace Hopper").click()
+    page.goto(page.url)
+    expect(page.locator("#match-protected .verdict")).to_have_text("No match")
+
+
+def test_a_notice_goes_with_its_cause(page, tmp_path):
+    opened(page, "stpe=3")
+    expect(page.locator("#notice")).to_contain_text("no setting called stpe")
+    Image.new("RGB", (300, 300)).save(tmp_path / "blank.png")
+    page.set_input_files("#photo", tmp_path / "blank.png")
+    expect(page.locator("#notice")).to_contain_text("No face")
+    page.get_by_role("button", name="Grace Hopper").click()
+    expect(page.locator("#notice")).to_be_hidden()
+
+
+def test_each_of_a_class_of_forty_can_be_picked_from_a_large_turned_photo(page, class_photo, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    class_photo(8, 5, side=460).transpose(2).save(tmp_path / "class.jpg", quality=98, exif=exif)
+    opened(page)
+    with page.expect_request("**/embinv/photo") as upload:
+        page.set_input_files("#photo", tmp_path / "class.jpg")
+    page.get_by_role("button", name="Face 40 of your photo").click()
+    expect(page.locator("#credit")).to_have_text("Face 40 of your photo")
+    assert int(upload.value.all_headers()["content-length"]) < (tmp_path / "class.jpg").stat().st_size / 2
+
+
+def test_a_phone_shows_the_faces_the_verdict_and_p_together(page):
+    page.set_viewport_size({"width": 390, "height": 664})
+    opened(page, "stpe=3")
+    for part in ("#original", "#reconstruction", "#verdict", "#p", "#notice"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.parametrize("width", [1152, 1280])
+def test_the_faces_stay_level_and_the_curves_inside_their_axes(width, page):
+    page.set_viewport_size({"width": width, "height": 768})
+    opened(page)
+    page.locator("#k").press("Home")
+    page.wait_for_selector("#det-plot .scatterlayer", state="attached")
+    box = lambda part: page.locator(part).bounding_box()  # noqa: E731
+    assert box("#original")["y"] == box("#reconstruction")["y"]
+    assert box("#det-legend")["y"] + box("#det-legend")["height"] <= box("#det-plot")["y"]
+    clip = page.locator("#det-plot [clip-path]:has(.scatterlayer)").get_attribute("clip-path")
+    assert page.locator(clip.removeprefix("url(").removesuffix(")")).count() == 1
+
+
+def test_whitening_stops_the_jigsaw_and_not_the_attacker_with_the_seed(page):
+    opened(page, "k=16&p=random&attack=unshuffle&whiten=1")
+    expect(page.locator("#guess-about")).to_contain_text("which is wrong")
+    page.select_option("#attack", "known-seed")
+    settle(page)
+    expect(page.locator("#verdict")).to_contain_text("Accepted")
+
+
+def test_in_a_frame_that_grows_the_bars_stay_in_view_and_a_reload_keeps_the_settings(page, server):
+    parent = """<body style="margin: 0"><iframe style="width: 100%; height: 2400px; border: 0"></iframe><script>
+        document.querySelector("iframe").src = `/?__sign=secret&${location.search.slice(1)}`;
+        onmessage = ({ data }) => data.queryString && history.replaceState(null, "", data.queryString);</script>"""
+    page.route("**/space*", lambda route: route.fulfill(body=parent, content_type="text/html"))
+    page.goto("/space?step=3")
+    frame = page.frame_locator("iframe")
+    frame.locator("#k").press("End")
+    frame.locator("#copy-link").click()
+    expect(frame.locator("#notice")).to_contain_text("k=128")
+    assert "secret" not in frame.locator("#notice").inner_text() + page.url
+    page.evaluate("scrollTo(0, 450)")
+    for bar in ("#notice", "#lesson"):
+        expect(frame.locator(bar)).to_be_in_viewport(ratio=1)
+    page.reload()
+    expect(frame.locator("#k-value")).to_have_text("128")
+
+
+def test_a_first_release_link_to_the_last_step_opens_its_question(page):
+    page.goto("/?system=arcface-mini&k=32&p=random&seed=1&attack=unshuffle&fmr=0.001&example=obama&tab=results&step=10")
+    expect(page.locator("#lesson-question")).to_have_text("What does help?")
+    expect(page.locator("#notice")).to_be_hidden()
+    page.click("#lesson-show")
+    expect(page.locator("#grid")).to_be_visible()

@@ -1,25 +1,36 @@
 import asyncio
 import json
+import shutil
+import socket
 import threading
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
+from starlette.routing import Router
 
 from benchmarks import harness
+from embinv.figure import data_uri
 from embinv.web.lanes import BusyError, Lanes
+from embinv.web.questions import QUESTIONS, Question
+from embinv.web.routes import routes
 from embinv.web.server import addresses
 
 
 @pytest.fixture(scope="module")
 def space():
-    """app.py as a Space starts it, but on loopback."""
+    """app.py as a Space starts it, but on loopback, and with a proxy set that refuses every connection."""
     variables = {"SPACE_ID": "someone/embinv", "SYSTEM": "spaces", "GRADIO_SSR_MODE": "true"}
-    with harness.server([str(harness.ROOT / "app.py")], GRADIO_SERVER_NAME="127.0.0.1", **variables) as running:
-        yield running
+    with socket.socket() as proxy:
+        proxy.bind(("127.0.0.1", 0))
+        variables |= {"http_proxy": f"http://127.0.0.1:{proxy.getsockname()[1]}", "no_proxy": "", "NO_PROXY": ""}
+        with harness.server([str(harness.ROOT / "app.py")], GRADIO_SERVER_NAME="127.0.0.1", **variables) as running:
+            yield running
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +121,84 @@ def test_first_frames_go_ahead_and_a_full_server_says_that_it_is_busy():
         return order
 
     assert asyncio.run(scenario()) == ["first", "photo", "background"]
+
+
+def test_visitors_take_turns_and_abandoned_work_is_never_done(monkeypatch):
+    monkeypatch.setenv("EMBINV_THREADS", "2")
+
+    async def scenario():
+        lanes, order, release = Lanes(), [], threading.Event()
+        tasks = [asyncio.create_task(lanes.run("searches", release.wait, "greedy"))]
+        for visitor in ("greedy", "greedy", "gone", "modest"):
+            tasks.append(asyncio.create_task(lanes.run("searches", partial(order.append, visitor), visitor)))
+        await asyncio.sleep(0)
+        tasks[3].cancel()
+        release.set()
+        await asyncio.wait(tasks)
+        return order
+
+    assert asyncio.run(scenario()) == ["modest", "greedy", "greedy"]
+
+
+def test_a_visitor_who_hangs_up_costs_only_the_piece_of_work_that_runs(monkeypatch):
+    pieces, sent = [], []
+
+    class Slow(Question):
+        async def resolve(self, run):
+            for piece in range(5):
+                await run(partial(pieces.append, piece))
+
+    async def scenario():
+        messages = [{"type": "http.disconnect"}, {"type": "http.request", "body": b'{"system": ""}'}]
+
+        async def receive():
+            return messages.pop()
+
+        async def send(message):
+            sent.append(message)
+
+        scope = {"type": "http", "method": "POST", "path": "/embinv/slow", "headers": [], "query_string": b""}
+        await Router(routes(None, Lanes()))(scope, receive, send)
+        await asyncio.sleep(0.2)
+
+    monkeypatch.setitem(QUESTIONS, "slow", Slow)
+    asyncio.run(scenario())
+    assert len(pieces) <= 1 and sent[0]["status"] == 400
+
+
+def test_a_file_over_the_limit_gets_its_message_after_it_is_sent(space):
+    assert "30 MB" in call(space.url + "embinv/photo", bytes(45_000_000))[1]["error"]
+
+
+def test_uploads_that_do_not_fit_in_memory_together_wait(space):
+    photo = harness.jpeg("obama", 0.3) + bytes(25_000_000)
+    with ThreadPoolExecutor(12) as pool:
+        assert [status for status, _ in pool.map(call, [space.url + "embinv/photo"] * 12, [photo] * 12)] == [200] * 12
+
+
+def test_the_figure_route_still_answers(space, faces):
+    question = {"system": "arcface-mini", "k": 128, "seed": 1, "face": data_uri(faces[0])}
+    assert call(space.url + "embinv/figure", json.dumps(question).encode())[1].startswith("data:image/png")
+
+
+@pytest.mark.parametrize("route", ["gradio_api/user", "monitoring", "gradio_api/runs", "gradio_api/proxy=x", "logout"])
+def test_a_route_that_is_not_listed_is_closed(route, space):
+    assert call(space.url + route)[0] == 404
+
+
+def test_a_broken_system_shows_no_path_and_a_missing_threshold_hides_no_system(space, system, faces):
+    folder = shutil.copytree(system.folder, space.folder / "cut")
+    try:
+        manifest = json.loads((folder / "system.json").read_text())
+        del manifest["thresholds"]["values"]["16"]
+        (folder / "system.json").write_text(json.dumps(manifest))
+        sizes = call(space.url + "embinv/config")[1]["systems"]["cut"]["sizes"]
+        assert sizes["16"]["thresholds"] == {} and sizes["32"]["thresholds"]["0.001"] == system.threshold(0.001, 32)
+        (folder / "embedder.onnx").write_bytes(b"half")
+        error = call(space.url + "embinv/embed", json.dumps({"system": "cut", "face": data_uri(faces[0])}).encode())[1]
+        assert "damaged" in error["error"] and str(space.folder) not in error["error"]
+    finally:
+        shutil.rmtree(folder)
 
 
 def test_only_an_open_host_gets_a_public_address():

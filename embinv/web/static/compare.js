@@ -74,7 +74,7 @@ function drawRow(element, row) {
 
 function makeRow({ name, title, colour, keyed, summary }, index) {
   const element = $("#protection-row").content.firstElementChild.cloneNode(true);
-  element.dataset.protection = name;
+  element.id = `protection-${name}`;
   element.style.cssText = `--colour: ${colour}; order: ${2 * index}`;
   write($("button b", element), `${title}${keyed ? " · key" : ""}`);
   Object.assign($("button", element), { title: summary, onclick: () => set({ protection: name }) });

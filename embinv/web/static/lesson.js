@@ -20,10 +20,10 @@ export function drawLesson() {
   const inPlace = entry?.set.tab === state.tab;
   $("#lesson-show").hidden = inPlace;
   const target = inPlace ? document.getElementById(entry.light) : null;
-  if ($(".lit") !== target) {
+  if ($(".lit") !== target || changed($("#lesson-count"), state.step)) {
     $(".lit")?.classList.remove("lit");
     target?.classList.add("lit");
-    queueMicrotask(() => target?.scrollIntoView({ block: "nearest" }));
+    queueMicrotask(() => target?.scrollIntoView({ block: target.matches(".protection") ? "center" : "nearest" }));
   }
   $("#lesson").hidden = !entry;
   if (!changed($("#lesson"), state.step) || !entry) return;

@@ -50,10 +50,7 @@ export function drawPipeline(reel, frame) {
       ? "This is an invented stranger."
       : "Hair, background and expression are invented.";
   show($("#reconstruction"), frame.picture);
-  write(
-    "#embedding-about",
-    `${count * frame.block_size} numbers${reel.settings.whiten ? ", whitened," : ""} in ${count} blocks`,
-  );
+  write("#embedding-about", `${count * frame.block_size} numbers in ${count} blocks`);
   write("#template-about", frame.moved ? `${frame.moved} blocks out of place` : "nothing has moved");
   write("#guess-about", attackerSays(frame));
   write("#rebuilt-about", `From ${ATTACKERS[frame.attack].from}. ${invented}`);

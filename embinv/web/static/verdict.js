@@ -25,11 +25,11 @@ export function drawSimilarity(frame) {
   drawGauge($("#similarity"), frame, ["Accepted as the same person", "Rejected as someone else"]);
   const { accepted } = measuredRates();
   const rate = accepted
-    ? `${percent(accepted.value)} of ${accepted.n.toLocaleString("en")} faces are accepted.`
-    : "No rate is measured here.";
+    ? `${percent(accepted.value)} of ${accepted.n.toLocaleString("en")} faces pass`
+    : "No rate is measured here";
   write(
     "#threshold-about",
-    verdictOf(frame).threshold ? `${rate} Unprotected threshold, FMR ${fmrName(state.fmr)}.` : howToMeasure(),
+    verdictOf(frame).threshold ? `${rate} at the unprotected FMR of ${fmrName(state.fmr)}.` : howToMeasure(),
   );
 }
 
