@@ -5,6 +5,7 @@ python3 start.py test [options of pytest]
 """
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def advice() -> str:
+    if sys.platform == "darwin" and int(platform.mac_ver()[0].partition(".")[0]) < 13:
+        return "embinv needs macOS 13 or later, since its libraries have no wheels for older ones."
+    if sys.platform == "darwin" and platform.machine() == "x86_64":
+        return "Intel Macs have no torch, which training and the tests need. The explorer runs without it."
+    return "If it found no matching version, see the supported machines in docs/usage.md. Else check the connection."
 
 
 def install(extras: str) -> None:
@@ -24,7 +33,7 @@ def install(extras: str) -> None:
     print("Installing into .venv. The first time takes a few minutes.", flush=True)
     venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
     if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f"{ROOT}{extras}"]):
-        sys.exit("The installation failed. Check the connection, and run the command again.")
+        sys.exit(f"The installation failed; pip says why above. {advice()}")
     stamp.write_bytes(wanted)
 
 
@@ -37,10 +46,17 @@ def install_chromium() -> None:
         subprocess.call([PYTHON, "-m", "playwright", "install", "chromium"])
 
 
+def install_biome() -> None:
+    """The linter and formatter of the page's JavaScript and CSS."""
+    if npm := shutil.which("npm"):
+        subprocess.call([npm, "install", "--silent", "--no-package-lock", "--no-audit"], cwd=ROOT)
+
+
 def main(arguments: list[str]) -> int:
     if arguments[:1] == ["test"]:
         install("[train,test]")
         install_chromium()
+        install_biome()
         return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
     install("")
     command = [str(PYTHON), "-m", "embinv", "serve", "--browser", *arguments]

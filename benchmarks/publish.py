@@ -8,13 +8,14 @@ import embinv
 from embinv._util.files import write_text
 from embinv.datasets.examples import load_examples
 from embinv.evaluation.tables import Cell, Results, tables
+from embinv.protections import default_protections
 from embinv.figure import film_strip
 from embinv.system.registry import bundled_systems
 from embinv.web.config import published_results
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", ROOT / "docs/results.md", ROOT / "docs/models.md"]
-_BLOCK = re.compile(r"(<!-- (table|runs): ([^>]*) -->\n).*?(<!-- end -->)", re.DOTALL)
+_BLOCK = re.compile(r"(<!-- (table|protections|runs): ([^>]*) -->\n).*?(<!-- end -->)", re.DOTALL)
 SIZES = ("K = 128", "K = 64", "K = 32", "K = 16")
 Row = tuple[str, str, str, str]  # a title, then the table, row and column of `embinv evaluate` that fill it
 
@@ -30,6 +31,9 @@ TABLES: dict[str, list[Row]] = {
         ("The same against another photo", "other-photo", "Unprotected", "RSR at FMR 0.1%"),
         ("Accepted from PE-MIU at K = 32, the paper's attacker", "table-1", "K = 32", "RSR at FMR 0.1%"),
         ("Accepted from PE-MIU at K = 32, `unshuffle`", "unshuffle", "K = 32", "RSR at FMR 0.1%"),
+        ("Accepted from BioHash, with the template alone", "attacks", "biohash:bits=512 / guessed-key", "RSR"),
+        ("Accepted from BioHash, with 128 leaked pairs", "attacks", "biohash:bits=512 / leaked-pairs", "RSR"),
+        ("Accepted from IronMask, with the template alone", "attacks", "ironmask:alpha=16 / codeword-search", "RSR"),
     ],
     "recognition": _each(("Unprotected", *SIZES), "EER", "table-1", "EER")
     + _each(("Unprotected", "K = 16"), "FNMR", "table-1", "FNMR at FMR 0.1%")
@@ -62,9 +66,30 @@ def _markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rows))
 
 
+def _results() -> dict[str, Results]:
+    systems = map(embinv.load, bundled_systems())
+    own = {one.name: (one.results or {}) | {"protections": one.protection_results} for one in systems}
+    return own | {key.partition("/")[2]: one for key, one in published_results().items()}
+
+
+def _protections(block: str) -> str:
+    """For each protection at its default settings, a row of one of the audit's tables, with these columns joined."""
+    table, *columns = block.split(" | ")
+    found = {name: next(t.rows for t in tables(one) if t.name == table) for name, one in _results().items()}
+    defaults = [one.spec for one in default_protections(512)]
+    names = [name for spec in defaults for name in next(iter(found.values())) if name.partition(" / ")[0] == spec]
+    rows = (
+        [
+            f"`{re.sub(r':[^ ]*', '', name)}`",
+            *(", ".join(own[name][c].text() for c in columns) for own in found.values()),
+        ]
+        for name in names
+    )
+    return _markdown([", ".join(columns), *found], rows)
+
+
 def _table(name: str) -> str:
-    results: dict[str, Results | None] = {name: embinv.load(name).results for name in bundled_systems()}
-    results |= {key.partition("/")[2]: one for key, one in published_results().items()}
+    results = _results()
     found = [{table.name: table.rows for table in tables(one)} if one else {} for one in results.values()]
     rows = []
     for title, table, row, column in TABLES[name]:
@@ -79,16 +104,20 @@ def _table(name: str) -> str:
 def _runs(name: str) -> str:
     provenance = embinv.load(name).manifest.provenance
     rows = (
-        [network, run.get("teacher", ""), f"{run['faces']:,}", f"{run['samples']:,}", run["minutes"], f"{held_out:.3f}"]
+        [
+            network,
+            f"{sum(run['samples'] for run in runs):,}",
+            round(sum(run["minutes"] for run in runs)),
+            f"{runs[-1][score]:.3f}",
+        ]
         for network, score in (("embedder", "held_out_cosine"), ("inverter", "held_out_similarity"))
-        for run in provenance[network]
-        if (held_out := run[score])
+        if (runs := provenance[network])
     )
-    return _markdown(["Run", "Teacher", "Faces", "Samples", "Minutes", "Held-out cosine"], rows)
+    return _markdown(["Network", "Samples", "Minutes", "Held-out cosine"], rows)
 
 
 def filled(text: str) -> str:
-    fill: dict[str, Callable[[str], str]] = {"table": _table, "runs": _runs}
+    fill: dict[str, Callable[[str], str]] = {"table": _table, "protections": _protections, "runs": _runs}
     return _BLOCK.sub(lambda block: f"{block[1]}\n{fill[block[2]](block[3])}\n{block[4]}", text)
 
 

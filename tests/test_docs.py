@@ -1,3 +1,6 @@
+import re
+
+import numpy as np
 import pytest
 
 from benchmarks.publish import PAGES, filled
@@ -7,3 +10,12 @@ from benchmarks.publish import PAGES, filled
 def test_the_published_figures_are_those_of_the_committed_results(page):
     text = page.read_text(encoding="utf-8")
     assert text == filled(text), "run: python -m benchmarks.publish"
+
+
+def test_the_readmes_own_protection_and_its_audit_run(made_up, tmp_path, monkeypatch, capsys):
+    [code] = re.findall(r"```python\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    np.savez("faces.npz", embeddings=made_up[0], people=made_up[1])
+    exec(code, {"__name__": "__main__"})
+    assert len(code.splitlines()) < 20
+    assert re.search(r"sign-flip:share=0.5 / learned +the key +1.00 +100.0%", capsys.readouterr().out)

@@ -36,11 +36,11 @@ def close_up(
     return Detection(points[:5], points[5], face.size * np.hypot(*back[0, :2]), face.score)
 
 
-def _levelled(photo: np.ndarray, landmarks: np.ndarray) -> Detection | None:
+def _levelled(photo: np.ndarray, landmarks: np.ndarray, level: float = _LEVEL) -> Detection | None:
     """YuNet sees only a part of a face's tilt, so look again until the tilt stops changing."""
     for _ in range(6):
         face = close_up(photo, landmarks)
-        if face is None or tilt(landmarks, face.landmarks) < _LEVEL:
+        if face is None or tilt(landmarks, face.landmarks) < level:
             break
         landmarks = face.landmarks
     return face
@@ -57,6 +57,8 @@ def _upright(photo: np.ndarray, face: Detection) -> Detection | None:
         turned = _levelled(photo, np.column_stack([points.real, points.imag]))
         if turned and (best is None or turned.score > best.score + 0.015):
             best = turned
+    if best and tilt(TEMPLATE, best.landmarks) > 2 * _USUAL_TILT:  # It may have stopped on the way from a poor start.
+        best = _levelled(photo, best.landmarks, _LEVEL / 3) or best
     return best if best and best.score >= _PLAUSIBLE else None
 
 

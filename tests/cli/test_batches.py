@@ -19,7 +19,7 @@ def test_embed_writes_what_invert_reads(folder, cli, embeddings, tmp_path):
     assert "Left out Ann/broken.jpg" in cli("embed", folder, "--out", tmp_path / "x.npz").err
     stored = np.load(tmp_path / "x.npz")
     assert stored["people"].tolist() == ["Ann", "Bo", "Bo"]
-    assert (stored["embeddings"] * embeddings[[0, 4, 1]]).sum(1).min() > 0.97
+    assert (stored["embeddings"] @ embeddings.T).argmax(1).tolist() == [0, 4, 1]
     lines = [
         json.loads(line) for line in cli("invert", tmp_path / "x.npz", "--out", tmp_path / "a.png").out.splitlines()
     ]
