@@ -29,7 +29,15 @@ from embinv.training.paper import PaperInverter, paper_loss
 from embinv.training.resnet import ResNetMaps
 from embinv.vectors import unit
 
-WEIGHTS = {"pixels": 1.0, "perceptual": 0.7, "maps": 0.5, "identity": 1.0, "teacher": 0.3, "realism": 0.25}
+WEIGHTS = {
+    "pixels": 1.0,
+    "perceptual": 0.7,
+    "maps": 0.5,
+    "identity": 1.0,
+    "light": 0.05,
+    "teacher": 0.3,
+    "realism": 0.2,
+}
 OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 3.0}  # The bridge is a regression, which shrinks that gradient.
 _STRANGERS_IDENTITY = 0.1  # Asked to match noise in full, a face becomes a caricature.
 _WHOLE = 0.97  # A crop with this share of real pixels counts as whole.
@@ -179,7 +187,9 @@ def train_inverter(
     chances = targets.chances([crops[row] for row in fitting], embeddings, groups or [None] * len(fitting))
     kinds = [chances * kind for kind in (smeared.cpu().numpy(), ~smeared.cpu().numpy())]
     ladders = [np.cumsum(one / one.sum()) for one in (kind if kind.any() else chances for kind in kinds)]
-    some = np.arange(0, len(fitting), max(1, len(fitting) // 8000))
+    some = np.concatenate(
+        [np.searchsorted(ladder[:-1], np.linspace(0, 1, min(5000, len(fitting)))) for ladder in ladders]
+    )
     conditions = targets.Conditions(to_tensor(crops[fitting[some]]), known[some], smeared[some].float()).to(DEVICE)
     resnet = on_device(ResNetMaps(to_tensor(crops[fitting[:: max(1, len(fitting) // 128)]])))
     adversary = on_device(Adversary(known.shape[1]))
@@ -251,6 +261,9 @@ def train_inverter(
         adversary.requires_grad_(False)
         losses, again, seen = judge(fake, shown, maps, photos, inputs)
         losses["identity"] = (identity * (1 - (as_the_system_sees(fake, again) * inputs).sum(1))).mean()
+        # Without this, the adversary would pull every skin tone towards the commonest.
+        found = conditions(whole[paired:], inputs[paired:], told[paired:, -1])
+        losses["light"] = (found - told[paired:])[:, :-2].abs().mean()
         if teacher:  # It is slow, so it sees only a few.
             few = slice(max(unseen, paired - spare), paired + 1)
             losses["teacher"] = recognise(

@@ -10,7 +10,7 @@ from embinv.training.winograd import Conv3x3
 
 LENGTH = 512
 CONDITIONS = 50  # the length of what `targets.Conditions` gives
-_SHARPNESS = 0.6  # of a rebuilt face, in standard deviations above the usual
+_SHARPNESS = 0.2  # of a rebuilt face, in standard deviations above the usual
 
 
 def _conv_norm(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -121,8 +121,9 @@ class Inverter(nn.Module):
 
     widths = (160, 128, 64, 32)  # at 7, 14, 28 and 56 px
     directions = 256
-    additions = ("conditions", "conditioning", "finer", "grain")  # The first release's inverters lack these.
+    additions = ("conditions", "conditioning", "finer", "grain", "rarity")  # The first release's inverters lack these.
     conditions: Tensor
+    rarity: Tensor
     mean: Tensor
     basis: Tensor
     blur: Tensor
@@ -142,6 +143,7 @@ class Inverter(nn.Module):
         # The additions start with no effect, so that training can go on from an inverter without them.
         self.register_buffer("conditions", torch.zeros(1, CONDITIONS))
         self.conditions[0, -2] = _SHARPNESS
+        self.register_buffer("rarity", torch.zeros(self.directions))
         self.conditioning = nn.Linear(CONDITIONS, style, bias=False)
         self.finer = nn.ModuleList(Steered(width, style) for width in self.widths[2:])
         self.grain = nn.ModuleList(Grain(width, 28 << i) for i, width in enumerate(self.widths[2:]))
@@ -162,6 +164,16 @@ class Inverter(nn.Module):
         self.basis.zero_()
         self.basis[:, : len(variances)] = vectors * variances / (variances + 0.25 / len(self.mean))
 
+    def _code(self, embeddings: Tensor) -> Tensor:
+        return F.normalize((embeddings - self.mean) @ self.basis) * self.directions**0.5
+
+    @torch.no_grad()
+    def fit_rarity(self, embeddings: Tensor) -> None:
+        """Learn how unusual a code is. One that is more so than real ones is shrunk, or it would give a caricature."""
+        squares = self._code(embeddings).square()
+        weights = 1 / (squares.mean(0) + 1e-3)
+        self.rarity.copy_(weights / (squares @ weights).quantile(0.75))
+
     @torch.no_grad()
     def damp_input(self, embeddings: Tensor) -> None:
         """Mute the directions that real embeddings hardly use. A shuffled template fills them, and would smear."""
@@ -170,7 +182,8 @@ class Inverter(nn.Module):
 
     def forward(self, embeddings: Tensor, conditions: Tensor | None = None) -> Tensor:
         """Only training gives a photo's `conditions`. Otherwise they are fixed: the usual light, and sharp."""
-        code = F.normalize((embeddings - self.mean) @ self.basis) * self.directions**0.5
+        code = self._code(embeddings)
+        code = code / ((code.square() * self.rarity).sum(1, keepdim=True).clamp(min=1)) ** 0.7
         style = self.direct(code) + self.mapping(code)
         style = style + self.conditioning(self.conditions if conditions is None else conditions)
         x = self.seed(style).unflatten(1, (7, 7, -1)).permute(0, 3, 1, 2)
