@@ -8,8 +8,8 @@ import embinv
 from embinv._util.files import write_text
 from embinv.datasets.examples import load_examples
 from embinv.evaluation.tables import Cell, Results, tables
-from embinv.protections import default_protections
 from embinv.figure import film_strip
+from embinv.protections import default_protections
 from embinv.system.registry import bundled_systems
 from embinv.web.config import published_results
 

@@ -9,7 +9,9 @@ from types import ModuleType
 from embinv._util.files import fingerprint
 from embinv.attacks.base import Attack
 from embinv.errors import ProtectionError
+from embinv.protections import protection
 from embinv.protections.base import Protection
+from embinv.protections.checks import blaming
 
 
 def load_plugin(file: str | os.PathLike[str]) -> list[str]:
@@ -25,6 +27,9 @@ def load_plugin(file: str | os.PathLike[str]) -> list[str]:
         where = f", line {lines[-1]}" if lines else ""
         raise ProtectionError(f"The plugin {file}{where} cannot be loaded: {type(error).__name__}: {error}") from error
     names = [member.name for kind in (Protection, Attack) for member in kind.register(module)]
+    for name in set(names) & Protection.known().keys():
+        with blaming(name, "its settings"):
+            protection(name).variants(512)  # The page and a full audit make it with no arguments.
     if not names:
         raise ProtectionError(f"{file} holds no subclass of embinv.Protection or embinv.Attack with a `name`. Add one.")
     return names

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -30,12 +31,12 @@ def _encodings(templates: np.ndarray) -> list[Encoding]:
 class Decoder:
     encode: Encoding
     centre: np.ndarray
-    weights: np.ndarray
+    weights: tuple[np.ndarray, ...]  # factors, since their product can be far larger than they are
     mean: np.ndarray
     score: float  # the mean cosine of its guess at a pair's embedding, had it not seen that pair
 
     def __call__(self, templates: np.ndarray) -> np.ndarray:
-        return (self.encode(templates) - self.centre) @ self.weights + self.mean
+        return reduce(np.matmul, self.weights, self.encode(templates) - self.centre) + self.mean
 
 
 def _ridge(encode: Encoding, templates: np.ndarray, embeddings: np.ndarray, mean: np.ndarray) -> Decoder:
@@ -58,7 +59,9 @@ def _ridge(encode: Encoding, templates: np.ndarray, embeddings: np.ndarray, mean
         trials.append((float(cosine(embeddings[some] - errors, embeddings[some]).mean()), penalty))
     score, penalty = max(trials)
     shrunk = along / (values + penalty).astype(np.float32)[:, None]
-    weights = features.T @ (vectors @ shrunk) if wide else vectors * np.sqrt(values) @ shrunk
+    weights: tuple[np.ndarray, ...] = (features.T, vectors @ shrunk) if wide else (vectors * np.sqrt(values), shrunk)
+    if not wide or count > len(mean):
+        weights = (np.matmul(*weights),)
     return Decoder(encode, centre, weights, mean + targets.mean(0), score)
 
 

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from embinv._util.files import atomic, check_writable
 from embinv._util.progress import note
-from embinv.cli.options import chosen_protections
+from embinv.cli.options import Plugins, Specs, chosen_protections
 from embinv.datasets.containers import Contents
 from embinv.datasets.embedding_files import Choices, holds_embeddings, read_embeddings, with_labels
 from embinv.datasets.photos import embed_photos, people_of
@@ -20,8 +20,8 @@ from embinv.system import registry
 def audit(
     data: Path,
     *,
-    protection: tuple[str, ...] = (),
-    plugin: tuple[Path, ...] = (),
+    protection: Specs = (),
+    plugin: Plugins = (),
     system: str | None = None,
     choices: Annotated[Choices, Parameter(name="*")] = Choices(),
     seed: int = 0,

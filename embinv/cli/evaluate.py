@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from embinv._util.files import check_writable
 from embinv._util.progress import note
-from embinv.cli.options import chosen_protections
+from embinv.cli.options import Plugins, Specs, chosen_protections
 from embinv.datasets.faces import catalogue
 from embinv.errors import SettingError
 from embinv.system import registry
@@ -29,8 +29,8 @@ def evaluate(
     seed: int = 0,
     out: Path | None = None,
     save: bool = False,
-    protection: tuple[str, ...] = (),
-    plugin: tuple[Path, ...] = (),
+    protection: Specs = (),
+    plugin: Plugins = (),
 ) -> None:
     """Run the paper's experiments and audit every protection, and write report.html, results.csv and results.json.
 
@@ -46,7 +46,7 @@ def evaluate(
         seed: The same seed gives the same numbers.
         out: The folder for the report. By default evaluation/SYSTEM.
         save: Also replace the system's thresholds and results. Only a full run may, or one of `--only protections`.
-        protection: Audit just these, as NAME or NAME:SETTING=VALUE,... By default all, at all their settings.
+        protection: Audit just these, as NAME or NAME:SETTING=VALUE,... By default all.
         plugin: A Python file with protections or attacks of your own.
     """
     from embinv.datasets.lfw import Lfw

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from embinv.cli.invert import invert
+from embinv.cli.options import Plugins
 from embinv.plugins import load_plugin
 
 __all__ = ["invert", "serve"]
@@ -14,7 +15,7 @@ def serve(
     host: str = "127.0.0.1",
     examples: Path | None = None,
     browser: bool = False,
-    plugin: tuple[Path, ...] = (),
+    plugin: Plugins = (),
 ) -> None:
     """Run the explorer.
 

@@ -17,7 +17,7 @@ from embinv._util.progress import note, track
 from embinv.attacks import ATTACKS
 from embinv.attacks.guess import BUDGET
 from embinv.attacks.leaked_pairs import USUAL_PAIRS
-from embinv.cli.options import chosen_protections
+from embinv.cli.options import Plugins, chosen_protections
 from embinv.datasets.archive import Reader
 from embinv.datasets.embedding_files import Choices, holds_embeddings, read_embeddings
 from embinv.datasets.photos import holds_many, list_photos
@@ -118,7 +118,7 @@ def invert(
     block_size: Annotated[int | None, Parameter(alias="-k")] = None,
     moved: Annotated[str | None, Parameter(alias="-p")] = None,
     protection: str | None = None,
-    plugin: tuple[Path, ...] = (),
+    plugin: Plugins = (),
     seed: int | None = None,
     attack: str | None = None,
     pairs: int = USUAL_PAIRS,

@@ -2,10 +2,17 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from embinv.plugins import load_plugin
 from embinv.protections import parse_protection
 from embinv.protections.base import Protection
+
+# Each takes one value and may be repeated, so that neither swallows a file name that follows it.
+Plugins = Annotated[tuple[Path, ...], Parameter(consume_multiple=False)]
+Specs = Annotated[tuple[str, ...], Parameter(consume_multiple=False)]
 
 
 def chosen_protections(specs: Iterable[str], plugins: Iterable[Path]) -> list[Protection]:

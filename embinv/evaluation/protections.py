@@ -53,11 +53,9 @@ def _cohort(bench: Bench) -> Cohort:
 
 
 def protections(bench: Bench, chosen: Sequence[Protection] = ()) -> Section:
-    """The chosen protections as they are. By default all: at every choice of settings, or in a sample at one."""
+    """The chosen protections, by default all: at every choice of their settings, or in a sample just as they are."""
     length = bench.system.length
-    if not chosen:
-        defaults = default_protections(length)
-        chosen = (
-            defaults if bench.plan.sample else [one for kind in defaults for one in kind.variants(length) or [kind]]
-        )
+    chosen = chosen or default_protections(length)
+    if not bench.plan.sample:
+        chosen = list({one.spec: one for kind in chosen for one in kind.variants(length) or [kind]}.values())
     return without_scores(audit_cohort(_cohort(bench), chosen))

@@ -19,7 +19,7 @@ def protection(name: str, /, **settings: Any) -> Protection:
     except EmbinvError:
         raise
     except Exception as error:  # It may be a user's code.
-        raise SettingError(f"{name} cannot be made with these settings: {error}") from error
+        raise SettingError(f"{name} cannot be made: {error}. Check its settings, and give each a default.") from error
 
 
 def _read(text: str, like: Setting | None) -> Setting:

@@ -13,6 +13,7 @@ from embinv._util.files import sha256
 from embinv.attacks.guess import BUDGET, Guess
 from embinv.attacks.prior import Prior
 from embinv.errors import ModelError, SettingError
+from embinv.protections.base import Protection
 from embinv.protections.pemiu import block_sizes
 from embinv.system.adapter import Adapter
 from embinv.system.gender_probe import GenderProbe
@@ -98,10 +99,14 @@ class System:
     @cached_property
     def protection_results(self) -> dict[str, Any] | None:
         """The same for each protection, which has a file of its own, joined into the form of one audit."""
-        audits = [
-            one["audit"] for one in map(self._measured, sorted(self.folder.glob("protections/*/results.json"))) if one
-        ]
-        return audits[0] | {"protections": [row for one in audits for row in one["protections"]]} if audits else None
+        order = {name: place for place, name in enumerate(Protection.known())}
+        paths = sorted(
+            self.folder.glob("protections/*/results.json"),
+            key=lambda path: (order.get(path.parent.name, len(order)), path),
+        )
+        audits = [one["audit"] for one in map(self._measured, paths) if one]
+        rows = [row for one in audits for row in one["protections"]]
+        return audits[0] | {"protections": rows} if audits else None
 
     def embed(self, faces: np.ndarray) -> np.ndarray:
         """Aligned uint8 faces (n, 112, 112, 3) to float32 embeddings (n, length) of unit length."""

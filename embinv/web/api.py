@@ -99,5 +99,5 @@ class Api:
             raise gr.Error(for_visitors(error), print_exception=False) from None
 
     def register(self, blocks: gr.Blocks) -> None:
-        with blocks:
-            gr.api(self.invert, api_name="invert", concurrency_limit=2)
+        """Call it inside `with blocks:`."""
+        gr.api(self.invert, api_name="invert", concurrency_limit=2)

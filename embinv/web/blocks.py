@@ -17,12 +17,13 @@ from embinv.web.routes import routes
 from embinv.web.uploads import Uploads
 
 _START = 'import(new URL("embinv/static/main.js", document.baseURI)).then((page) => page.start(element));'
+_ICON = '<link rel="icon" href="embinv/static/icon.svg">'
 
 
 def _head() -> str:
     scripts = sorted((Path(__file__).parent / "static").glob("*.js"))
     preloads = (f'<link rel="modulepreload" href="embinv/static/{script.name}">' for script in scripts)
-    return "".join(['<link rel="stylesheet" href="embinv/static/page.css">', *preloads])
+    return "".join(['<link rel="stylesheet" href="embinv/static/page.css">', _ICON, *preloads])
 
 
 def _bypass_proxy(host: str) -> None:
@@ -39,7 +40,7 @@ def start_blocks(page_config: PageConfig, *, host: str, port: int | None, browse
     page = Environment(loader=PackageLoader("embinv.web", "panels"), autoescape=True).get_template("page.html").render()
     with gr.Blocks(title="embinv: what a face template gives away", analytics_enabled=False, fill_width=True) as blocks:
         gr.HTML(page, js_on_load=_START, apply_default_css=False)
-    api.register(blocks)
+        api.register(blocks)
     _bypass_proxy(host)
     try:
         blocks.queue(max_size=64, api_open=False).launch(

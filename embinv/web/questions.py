@@ -26,12 +26,13 @@ from embinv.web.config import offered, open_system, thresholds
 from embinv.web.lanes import Lane
 
 MOST_FACES = 100
+_SMALL_PHOTO = 1_000_000  # pixels. Such a photo gives exactly the crop that the CLI does; a larger one is hurried.
 Run = Callable[[Callable[[], Any]], Awaitable[Any]]  # It waits for the visitor's turn, and does one piece of work.
 
 
 def faces_in(data: bytes) -> dict[str, Any]:
     photo = read_photo(data, enough_pixels=ENOUGH_PIXELS)
-    faces = find_faces(photo, thorough=False)
+    faces = find_faces(photo, thorough=photo[..., 0].size < _SMALL_PHOTO)
     return {"count": len(faces), "faces": [data_uri(crop(photo, face)) for face in faces[:MOST_FACES]]}
 
 

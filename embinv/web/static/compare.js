@@ -2,7 +2,7 @@
 
 import { drawSlider, newSeed } from "./controls.js";
 import { drawDetails } from "./details.js";
-import { $, $$, changed, fmrName, percent, show, write } from "./dom.js";
+import { $, $$, changed, fmrName, percent, setBusy, show, write } from "./dom.js";
 import { mainSlot as slot } from "./faces.js";
 import { INVENTED, outcome, saveFigure } from "./figure.js";
 import { cellOf, currentRows, LEVELS } from "./ladder.js";
@@ -60,9 +60,10 @@ function drawRow(element, row) {
   for (const figure of $$("figure", element)) {
     const facts = cellFacts(row, figure.dataset.level);
     figure.hidden = Boolean(row.fault);
-    figure.setAttribute("aria-busy", !facts || Boolean(slot.reading));
+    setBusy(figure, !facts || Boolean(slot.reading));
     if (!facts) continue;
-    figure.className = `${facts.accepted ? "accepted" : ""} ${facts.spare ? "spare" : ""}`;
+    figure.classList.toggle("accepted", Boolean(facts.accepted));
+    figure.classList.toggle("spare", facts.spare);
     figure.title = facts.about;
     show($("img", figure), facts.picture);
     $("img", figure).alt = `Rebuilt from ${row.protection.title} by ${facts.attacker}`;

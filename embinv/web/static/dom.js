@@ -30,3 +30,19 @@ export function changed(element, ...key) {
   drawn.set(element, text);
   return differs;
 }
+
+const STALE_MS = 200;
+const staleTimers = new WeakMap();
+
+/** Mark a part as waiting for the server. Only after a moment does it look stale, so that a quick answer shows no flicker. */
+export function setBusy(part, busy, onStale = () => {}) {
+  if (part.getAttribute("aria-busy") === String(busy)) return;
+  part.setAttribute("aria-busy", busy);
+  clearTimeout(staleTimers.get(part));
+  part.classList.remove("stale");
+  const grow = () => {
+    part.classList.add("stale");
+    onStale();
+  };
+  if (busy) staleTimers.set(part, setTimeout(grow, STALE_MS));
+}

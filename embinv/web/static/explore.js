@@ -3,11 +3,11 @@
 import { takePhoto } from "./camera.js";
 import { drawSliders } from "./controls.js";
 import { drawDet, drawRsr } from "./curves.js";
-import { $ } from "./dom.js";
+import { $, setBusy } from "./dom.js";
 import { mainSlot as slot } from "./faces.js";
 import { currentReel } from "./frames.js";
 import { drawOriginal, drawPipeline } from "./pipeline.js";
-import { state } from "./state.js";
+import { redraw, state } from "./state.js";
 import { drawStrip, saveStrip } from "./strip.js";
 import { drawProbe, drawSimilarity } from "./verdict.js";
 
@@ -21,11 +21,15 @@ export function drawExplore() {
   slot.draw();
   drawOriginal(slot.face);
   drawSliders(frame);
-  drawStrip(reel);
-  drawDet();
-  drawRsr(frame);
-  // Until the frame is here the last one stays, and looks stale.
-  $(".stage").setAttribute("aria-busy", Boolean(slot.reading) || !frame);
+  setBusy($(".stage"), Boolean(slot.reading) || !frame, redraw);
+  // Until the frame is here the last one stays. If it comes soon, one repaint serves for all panels.
+  if (frame || $(".stage.stale")) {
+    drawStrip(reel);
+    drawDet();
+    drawRsr(frame);
+  } else {
+    $("#save-figure").disabled = true;
+  }
   if (!frame) return;
   drawPipeline(reel, frame);
   drawSimilarity(frame);

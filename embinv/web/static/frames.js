@@ -2,7 +2,7 @@
 
 import { embeddingOf, onForget } from "./faces.js";
 import { Channel, kept } from "./requests.js";
-import { blockCount, size, state } from "./state.js";
+import { blockCount, movedAt, size, sizes, state } from "./state.js";
 
 const BATCH = 4;
 const PAUSE_MS = 120; // The rest wait this long, in case the visitor is only passing through this setting.
@@ -27,12 +27,25 @@ async function load(reel, moves, ask, inBackground) {
   for (const [i, frame] of frames.entries()) reel.frames.set(moves[i], frame);
 }
 
-/** The reel for the current settings. Calling this also asks the server for what the reel still lacks. */
-export function currentReel(face) {
-  const { system, k, seed, attack, whiten, p } = state;
+function reelAt(face, k) {
+  const { system, seed, attack, whiten } = state;
   const settings = { system, k, seed, attack, whiten: Boolean(whiten) };
   const key = JSON.stringify([face.id, settings]);
-  const reel = kept(reels, key, () => ({ key, face, settings, frames: new Map() }));
+  return kept(reels, key, () => ({ key, face, settings, frames: new Map() }));
+}
+
+/** With nothing else to do, get the frame that each other K would open with, if that is cheap. */
+function lookAhead(face) {
+  const k =
+    state.attack === "direct" && !state.whiten && sizes().find((one) => !reelAt(face, one).frames.has(movedAt(one)));
+  if (k) background.want(`ahead ${k}`, (ask) => load(reelAt(face, k), [movedAt(k)], ask, true));
+}
+
+/** The reel for the current settings. Calling this also asks the server for what the reel still lacks. */
+export function currentReel(face) {
+  const { attack, p } = state;
+  const reel = reelAt(face, state.k);
+  const { key } = reel;
   if (reel !== last) background.stop();
   last = reel;
   const place = (moved) => (moved === "random" ? blockCount() : moved);
@@ -44,7 +57,8 @@ export function currentReel(face) {
     first.want(together ? key : `${key} ${p}`, (ask) => load(reel, together ? [p, ...missing] : [p], ask, false));
   } else {
     first.stop();
-    if (missing.length && !onDemand()) background.want(key, (ask) => load(reel, missing.slice(0, BATCH), ask, true));
+    if (!missing.length) lookAhead(face);
+    else if (!onDemand()) background.want(key, (ask) => load(reel, missing.slice(0, BATCH), ask, true));
   }
   return reel;
 }

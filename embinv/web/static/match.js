@@ -1,7 +1,7 @@
 // The Match tab: two photos, compared in four ways.
 
 import { drawRow } from "./blocks.js";
-import { $, $$, show, write } from "./dom.js";
+import { $, $$, setBusy, show, write } from "./dom.js";
 import { onForget, Slot } from "./faces.js";
 import { howToMeasure } from "./measured.js";
 import { Channel } from "./requests.js";
@@ -44,7 +44,7 @@ export function drawMatch() {
   }
   const [first, second] = slots.map((slot) => slot.face);
   const key = JSON.stringify([system, k, seed, attack, first.id, second.id]);
-  $("#comparisons").setAttribute("aria-busy", last.key !== key || slots.some((slot) => slot.reading));
+  setBusy($("#comparisons"), last.key !== key || slots.some((slot) => slot.reading));
   if (last.key !== key) {
     return channel.want(key, async (ask) => {
       last = { key, answer: await ask("match", { system, k, seed, attack, first: first.face, second: second.face }) };

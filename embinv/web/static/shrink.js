@@ -10,7 +10,10 @@ export async function shrunken(file, enoughPixels) {
     const bitmap = await createImageBitmap(file);
     const zoom = Math.min(1, Math.sqrt(enoughPixels / (bitmap.width * bitmap.height)));
     const canvas = new OffscreenCanvas(Math.round(bitmap.width * zoom), Math.round(bitmap.height * zoom));
-    const context = Object.assign(canvas.getContext("2d"), { fillStyle: "white", imageSmoothingQuality: "low" });
+    const context = Object.assign(canvas.getContext("2d", { alpha: false, willReadFrequently: true }), {
+      fillStyle: "white",
+      imageSmoothingQuality: "low",
+    });
     if (zoom < 0.4) context.imageSmoothingQuality = "medium";
     context.fillRect(0, 0, canvas.width, canvas.height);
     context.drawImage(bitmap, 0, 0, canvas.width, canvas.height);

@@ -48,6 +48,12 @@ const SETTINGS = {
 const NOT_OURS = /^(__|utm_)|^(view|logs|fbclid|gclid)$/; // what hosts and trackers add to a URL
 const GESTURE_MS = 700;
 
+/** P at another K: it keeps its share of the blocks. */
+export function movedAt(k) {
+  const { moves } = system().sizes[k];
+  return state.p === "random" ? "random" : share && nearest(moves.slice(1), share * moves.at(-1));
+}
+
 let share; // of the blocks that P was last set to, so that a trip through a coarse K does not lose it
 
 /** A setting's value where a link gives none: the lesson step's, or else the default. */
@@ -117,7 +123,7 @@ export function set(changes, { slider } = {}) {
   Object.assign(state, changes);
   state.k = nearest(sizes(), state.k);
   if ("p" in changes) share = state.p / blockCount();
-  if (state.p !== "random") state.p = share && nearest(size().moves.slice(1), share * blockCount());
+  state.p = movedAt(state.k);
   for (const [name, { read, fallback }] of Object.entries(SETTINGS))
     state[name] = read(String(state[name])) ?? fallback();
   clearPassing();

@@ -6,7 +6,7 @@ import { everyP, onDemand } from "./frames.js";
 import { set, state, system } from "./state.js";
 import { verdictOf } from "./verdict.js";
 
-const BLANK = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg'/%3E";
+const BLANK = "data:image/gif;base64,R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==";
 const ACROSS = 9;
 const label = (p) => (p === "random" ? "Deployed" : `P = ${p}`);
 
