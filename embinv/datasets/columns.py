@@ -33,7 +33,7 @@ def _repeats(values: Sequence[str]) -> bool:
     return 1 < len(set(given)) < len(given)
 
 
-def _is_gender(heading: str, values: Sequence[str]) -> bool:
+def is_gender(heading: str, values: Sequence[str]) -> bool:
     return _named(_GENDER, heading) or {value.casefold() for value in values} - {""} <= FEMALE.keys()
 
 
@@ -63,7 +63,7 @@ def person_column(columns: Columns, wanted: str | None, where: object) -> list[s
             raise DataError(f"{where} has no labels called {wanted!r}. Choose from: {', '.join(columns) or 'none'}.")
         values = columns[wanted]
         return values if _repeats(values) else people_in_names(values) or values
-    left = {heading: values for heading, values in columns.items() if not _is_gender(heading, values)}
+    left = {heading: values for heading, values in columns.items() if not is_gender(heading, values)}
     named = [heading for heading in left if _named(_PERSON, heading)]
     repeating = [heading for heading in left if _repeats(left[heading]) and not _named(_IMAGE, heading)]
     candidates = named or repeating

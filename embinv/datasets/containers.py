@@ -1,6 +1,7 @@
 """Files of numbers as researchers keep them, each opened as named matrices and named columns."""
 
 import re
+import unicodedata
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -37,7 +38,8 @@ class Contents:
 
 def label_text(value: Any) -> str:
     """One spelling for a label, so that 7, 7.0 and "7" are one person. A missing one is empty."""
-    text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    text = " ".join(unicodedata.normalize("NFKC", text).strip("\0").split())
     return "" if value is None or text.casefold() == "nan" else re.sub(r"^(\d+)[.,]0+$", r"\1", text)
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from embinv._util.progress import note, track
-from embinv.datasets.columns import Columns, gender_column, image_column, numbered, person_column
+from embinv.datasets.columns import Columns, gender_column, image_column, is_gender, numbered, person_column
 from embinv.datasets.containers import (
     ARRAY_SUFFIXES,
     PICKLE_SUFFIXES,
@@ -150,7 +150,10 @@ def with_labels(contents: Contents, path: Path, choices: Choices, *, in_rows: bo
         note(f"Read {path.name} as one embedding a column: {len(matrix):,} of length {matrix.shape[1]:,}.")
     fitting = {heading: values for heading, values in (own | columns).items() if len(values) == len(matrix)}
     who = numbered(people) if people else None
-    return EmbeddingSet(matrix, who, gender_column(fitting), image_column(own), path.resolve().name)
+    female = gender_column(fitting)
+    if female is None and any(is_gender(*column) for column in fitting.items()):
+        note("The gender column is not used, since not every value in it is female or male.")
+    return EmbeddingSet(matrix, who, female, image_column(own), path.resolve().name)
 
 
 def read_embeddings(path: Path, choices: Choices = Choices(), *, length: int | None = None) -> EmbeddingSet:

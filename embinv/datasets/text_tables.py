@@ -15,6 +15,7 @@ from embinv.datasets.containers import Contents, label_text
 from embinv.datasets.labels import UNKNOWN
 from embinv.errors import DataError
 
+_SUMMARY = re.compile("(grand )?total|sum|mean|average", re.I)  # a row that a spreadsheet has added
 _HEAD = 50  # rows, from which the layout is read
 _EDGE = 6  # Columns of labels stand within this many of either end.
 _FILE_THEN_LABEL = re.compile(r"(\S+\.\w{3,4})\s+(\S.*)")
@@ -88,7 +89,7 @@ def read_matrix(path: Path) -> Contents:
     first, last = inner[0], inner[-1] + 1
     numbers, labels = array("f"), []
     for line, cells in chain(head[start:], rows):
-        if cells == header:
+        if cells == header or _SUMMARY.fullmatch(cells[0]):
             continue
         if len(cells) < last or any(cells[width:]):
             raise DataError(f"{path}, line {line} has {len(cells)} cells, and the others {width}. Mend or remove it.")

@@ -61,6 +61,7 @@ WITH_PEOPLE = {
     ),
     "spaces.txt": lambda path: path.write_bytes(text(before=[FILES], mark=" ").encode()),
     "windows.csv": lambda path: path.write_bytes(NAMED.replace("\n", "\r\n").encode("utf-8-sig")),
+    "pasted.csv": lambda path: path.write_bytes((NAMED.replace(" ", "\u00a0", 1) + "Total" + ",1.5" * 96).encode()),
     "ansi.csv": lambda path: path.write_bytes(NAMED.encode("cp1252")),
     "unicode.txt": lambda path: path.write_bytes(NAMED.replace(",", "\t").encode("utf-16")),
     "german.csv": lambda path: path.write_bytes(

@@ -1,32 +1,52 @@
+import gc
 import shutil
+import socket
 
 import pytest
-from playwright.sync_api import expect
+from marionette_driver import By, Wait, keys
+from marionette_driver.errors import NoSuchElementException
+from marionette_driver.marionette import Marionette
 
 from benchmarks import harness
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 
 
-@pytest.mark.skipif(not FIREFOX, reason="needs Firefox, such as Debian's firefox-esr")
-def test_the_main_path_in_firefox(server, tmp_path):
-    (tmp_path / "large.jpg").write_bytes(harness.jpeg("hopper", 12))
-    with harness.sync_playwright() as playwright:
-        firefox = playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
-        # Playwright's emulation needs its own build of Firefox.
-        page = firefox.new_page(
-            **dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
+@pytest.fixture
+def firefox():
+    if not FIREFOX:
+        pytest.skip("needs Firefox, such as Debian's firefox-esr")
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    driver = Marionette(port=port, bin=FIREFOX, headless=True, gecko_log="-")
+    driver.start_session()
+    yield driver
+    driver.cleanup()
+    del driver
+    gc.collect()  # Its profile cleans up when it is collected, which fails at the end of the run.
+
+
+def test_the_main_path_in_firefox(firefox, server, tmp_path):
+    def part(selector, text=""):
+        def ready(_):
+            element = firefox.find_element(By.CSS_SELECTOR, selector)
+            return text in (element.get_property("textContent") or "") and element
+
+        return Wait(firefox, 90, ignored_exceptions=NoSuchElementException).until(
+            ready, message=f"{selector} lacks {text!r}"
         )
-        errors = []
-        page.on("pageerror", errors.append)
-        page.goto(server.url)
-        harness.settle(page)
-        page.set_input_files("#photo", tmp_path / "large.jpg")
-        expect(page.locator("#credit")).to_have_text("Your photo")
-        for key, verdict in (("End", "Rejected"), ("Home", "Accepted")):
-            page.locator("#p").press(key)
-            expect(page.locator("#verdict")).to_contain_text(verdict)
-        expect(page.locator("#det-plot .scatterlayer")).to_be_visible()
-        page.click("[data-tab=compare]")
-        expect(page.locator("#protection-pemiu [data-level=template]")).to_contain_text("accepted")
-        assert not errors
+
+    (tmp_path / "large.jpg").write_bytes(harness.jpeg("hopper", 12))
+    firefox.navigate(server.url)
+    part("#verdict", "Accepted")
+    firefox.execute_script("document.querySelector('#photo').hidden = false")
+    part("#photo").send_keys(str(tmp_path / "large.jpg"))
+    part("#credit", "Your photo")
+    for key, verdict in ((keys.Keys.END, "Rejected"), (keys.Keys.HOME, "Accepted")):
+        part("#p").send_keys(key)
+        part("#verdict", verdict)
+    assert part("#det-plot .scatterlayer").rect["width"] > 100
+    part("[data-tab=compare]").click()
+    part("#protection-pemiu [data-level=template]", "accepted")
+    assert "tab=compare" in firefox.get_url()
