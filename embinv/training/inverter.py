@@ -34,7 +34,7 @@ WEIGHTS = {
     "perceptual": 0.7,
     "maps": 0.5,
     "identity": 1.0,
-    "light": 0.05,
+    "skin": 0.3,
     "teacher": 0.3,
     "realism": 0.2,
 }
@@ -262,8 +262,8 @@ def train_inverter(
         losses, again, seen = judge(fake, shown, maps, photos, inputs)
         losses["identity"] = (identity * (1 - (as_the_system_sees(fake, again) * inputs).sum(1))).mean()
         # Without this, the adversary would pull every skin tone towards the commonest.
-        found = conditions(whole[paired:], inputs[paired:], told[paired:, -1])
-        losses["light"] = (found - told[paired:])[:, :-2].abs().mean()
+        people = slice(paired, paired + spare)
+        losses["skin"] = conditions.skin_error(whole[people], inputs[people], told[people])
         if teacher:  # It is slow, so it sees only a few.
             few = slice(max(unseen, paired - spare), paired + 1)
             losses["teacher"] = recognise(

@@ -172,7 +172,7 @@ class Inverter(nn.Module):
         """Learn how unusual a code is. One that is more so than real ones is shrunk, or it would give a caricature."""
         squares = self._code(embeddings).square()
         weights = 1 / (squares.mean(0) + 1e-3)
-        self.rarity.copy_(weights / (squares @ weights).quantile(0.75))
+        self.rarity.copy_(weights / (squares @ weights).quantile(0.9))
 
     @torch.no_grad()
     def damp_input(self, embeddings: Tensor) -> None:
@@ -183,7 +183,7 @@ class Inverter(nn.Module):
     def forward(self, embeddings: Tensor, conditions: Tensor | None = None) -> Tensor:
         """Only training gives a photo's `conditions`. Otherwise they are fixed: the usual light, and sharp."""
         code = self._code(embeddings)
-        code = code / ((code.square() * self.rarity).sum(1, keepdim=True).clamp(min=1)) ** 0.7
+        code = code / ((code.square() * self.rarity).sum(1, keepdim=True).clamp(min=1)) ** 0.8
         style = self.direct(code) + self.mapping(code)
         style = style + self.conditioning(self.conditions if conditions is None else conditions)
         x = self.seed(style).unflatten(1, (7, 7, -1)).permute(0, 3, 1, 2)
