@@ -142,7 +142,8 @@ def _borrow(start: System, system: System, crops: np.ndarray, embeddings: np.nda
         weights["mean"] = torch.from_numpy(embeddings.mean(0))
         weights["basis"] = torch.from_numpy(adapter.weight) @ theirs.basis
     ours.load_state_dict(weights)
-    ours.basis = nn.Parameter(ours.basis)  # It must be free to take in what the other embedder did not see.
+    if adapter:  # It must be free to take in what the other embedder did not see. Otherwise training only blurs it.
+        ours.basis = nn.Parameter(ours.basis)
     return ours
 
 
