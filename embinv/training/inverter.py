@@ -34,12 +34,11 @@ WEIGHTS = {
     "perceptual": 0.7,
     "maps": 0.5,
     "identity": 1.0,
-    "skin": 0.3,
     "teacher": 0.3,
-    "realism": 0.2,
+    "realism": 0.25,
 }
 OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 3.0}  # The bridge is a regression, which shrinks that gradient.
-_STRANGERS_IDENTITY = 0.1  # Asked to match noise in full, a face becomes a caricature.
+_STRANGERS_IDENTITY = 0.3  # Asked to match noise in full, a face becomes a caricature.
 _WHOLE = 0.97  # A crop with this share of real pixels counts as whole.
 _AVERAGED_STEPS = 400
 
@@ -116,7 +115,7 @@ class _Duel(Optimiser):
     @torch.no_grad()
     def step(self, factor: float) -> None:
         super().step(factor)
-        share = max(1 / _AVERAGED_STEPS, 8 / (8 + self.count.item()))
+        share = max(1 / _AVERAGED_STEPS, 2 / (2 + self.count.item()))
         self.count += 1
         for kept, new in zip(self.average.state_dict().values(), self.inverter.state_dict().values(), strict=True):
             if kept.is_floating_point():
@@ -187,9 +186,7 @@ def train_inverter(
     chances = targets.chances([crops[row] for row in fitting], embeddings, groups or [None] * len(fitting))
     kinds = [chances * kind for kind in (smeared.cpu().numpy(), ~smeared.cpu().numpy())]
     ladders = [np.cumsum(one / one.sum()) for one in (kind if kind.any() else chances for kind in kinds)]
-    some = np.concatenate(
-        [np.searchsorted(ladder[:-1], np.linspace(0, 1, min(5000, len(fitting)))) for ladder in ladders]
-    )
+    some = np.arange(0, len(fitting), max(1, len(fitting) // 8000))
     conditions = targets.Conditions(to_tensor(crops[fitting[some]]), known[some], smeared[some].float()).to(DEVICE)
     resnet = on_device(ResNetMaps(to_tensor(crops[fitting[:: max(1, len(fitting) // 128)]])))
     adversary = on_device(Adversary(known.shape[1]))
@@ -261,9 +258,6 @@ def train_inverter(
         adversary.requires_grad_(False)
         losses, again, seen = judge(fake, shown, maps, photos, inputs)
         losses["identity"] = (identity * (1 - (as_the_system_sees(fake, again) * inputs).sum(1))).mean()
-        # Without this, the adversary would pull every skin tone towards the commonest.
-        people = slice(paired, paired + spare)
-        losses["skin"] = conditions.skin_error(whole[people], inputs[people], told[people])
         if teacher:  # It is slow, so it sees only a few.
             few = slice(max(unseen, paired - spare), paired + 1)
             losses["teacher"] = recognise(

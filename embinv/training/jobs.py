@@ -193,8 +193,6 @@ def make_inverter(
     else:
         inverter = Inverter(system.length)
         inverter.fit_input(torch.from_numpy(embeddings))
-    if isinstance(inverter, Inverter):
-        inverter.fit_rarity(torch.from_numpy(embeddings[::step]))
     recipe = {"network": network, "faces": len(fitting), "rate": budget.rate, "heavy": heavy}
     run = train_inverter(
         inverter,
@@ -214,6 +212,7 @@ def make_inverter(
     foreign = start and start.manifest.embedder_key != manifest.embedder_key
     if foreign and not borrowed and isinstance(inverter, Inverter):
         inverter.damp_input(torch.from_numpy(embeddings))
+    if isinstance(inverter, Inverter):
         inverter.cpu().fit_rarity(torch.from_numpy(embeddings[::step]))
     manifest = Manifest.read(system.folder)  # A probe may have been fitted in the meantime.
     _record(manifest, "inverter", start, recipe | {"teacher": teacher.name if teacher else ""} | run)

@@ -10,7 +10,7 @@ from embinv.training.winograd import Conv3x3
 
 LENGTH = 512
 CONDITIONS = 50  # the length of what `targets.Conditions` gives
-_SHARPNESS = 0.2  # of a rebuilt face, in standard deviations above the usual
+_SHARPNESS = 0.6  # of a rebuilt face, in standard deviations above the usual
 
 
 def _conv_norm(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -183,7 +183,8 @@ class Inverter(nn.Module):
     def forward(self, embeddings: Tensor, conditions: Tensor | None = None) -> Tensor:
         """Only training gives a photo's `conditions`. Otherwise they are fixed: the usual light, and sharp."""
         code = self._code(embeddings)
-        code = code / ((code.square() * self.rarity).sum(1, keepdim=True).clamp(min=1)) ** 0.8
+        if not self.training:  # In training, the adversary would undo this with harsher contrast.
+            code = code / ((code.square() * self.rarity).sum(1, keepdim=True).clamp(min=1)) ** 0.8
         style = self.direct(code) + self.mapping(code)
         style = style + self.conditioning(self.conditions if conditions is None else conditions)
         x = self.seed(style).unflatten(1, (7, 7, -1)).permute(0, 3, 1, 2)

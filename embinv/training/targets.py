@@ -51,7 +51,7 @@ class Conditions(nn.Module):
     def __init__(self, faces: Tensor, embeddings: Tensor, smeared: Tensor) -> None:
         super().__init__()
         known, measured = torch.cat([embeddings, smeared[:, None]], 1).cpu(), _measure(faces).cpu()
-        ridge = Ridge(alpha=8).fit(known.numpy(), measured.numpy())
+        ridge = Ridge(alpha=1).fit(known.numpy(), measured.numpy())
         self.register_buffer("weight", torch.from_numpy(ridge.coef_.T).float())
         self.register_buffer("bias", torch.from_numpy(ridge.intercept_).float())
         variances, vectors = torch.linalg.eigh(torch.cov((measured - known @ self.weight - self.bias).T))
@@ -60,8 +60,3 @@ class Conditions(nn.Module):
     def forward(self, faces: Tensor, embeddings: Tensor, smeared: Tensor) -> Tensor:
         foretold = torch.cat([embeddings, smeared[:, None]], 1) @ self.weight + self.bias
         return torch.cat([(_measure(faces) - foretold) @ self.whitening, 2 * smeared[:, None]], 1)
-
-    def skin_error(self, faces: Tensor, embeddings: Tensor, told: Tensor) -> Tensor:
-        """How far the mean colour of each face's middle lies from what its embedding and its conditions call for."""
-        off = (self(faces, embeddings, told[:, -1]) - told)[:, :-1] @ self.whitening.inverse()
-        return off[:, :-1].unflatten(1, (3, 4, 4))[:, :, 1:3, 1:3].mean((2, 3)).abs().mean()
