@@ -3,12 +3,10 @@ import shutil
 import socket
 
 import pytest
-from marionette_driver import By, Wait, keys
-from marionette_driver.errors import NoSuchElementException
-from marionette_driver.marionette import Marionette
 
 from benchmarks import harness
 
+marionette = pytest.importorskip("marionette_driver", reason="it needs Python 3.12 or older")
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 
 
@@ -19,7 +17,7 @@ def firefox():
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    driver = Marionette(port=port, bin=FIREFOX, headless=True, gecko_log="-")
+    driver = marionette.marionette.Marionette(port=port, bin=FIREFOX, headless=True, gecko_log="-")
     driver.start_session()
     yield driver
     driver.cleanup()
@@ -30,10 +28,10 @@ def firefox():
 def test_the_main_path_in_firefox(firefox, server, tmp_path):
     def part(selector, text=""):
         def ready(_):
-            element = firefox.find_element(By.CSS_SELECTOR, selector)
+            element = firefox.find_element("css selector", selector)
             return text in (element.get_property("textContent") or "") and element
 
-        return Wait(firefox, 90, ignored_exceptions=NoSuchElementException).until(
+        return marionette.Wait(firefox, 90, ignored_exceptions=marionette.errors.NoSuchElementException).until(
             ready, message=f"{selector} lacks {text!r}"
         )
 
@@ -43,7 +41,7 @@ def test_the_main_path_in_firefox(firefox, server, tmp_path):
     firefox.execute_script("document.querySelector('#photo').hidden = false")
     part("#photo").send_keys(str(tmp_path / "large.jpg"))
     part("#credit", "Your photo")
-    for key, verdict in ((keys.Keys.END, "Rejected"), (keys.Keys.HOME, "Accepted")):
+    for key, verdict in ((marionette.keys.Keys.END, "Rejected"), (marionette.keys.Keys.HOME, "Accepted")):
         part("#p").send_keys(key)
         part("#verdict", verdict)
     assert part("#det-plot .scatterlayer").rect["width"] > 100
