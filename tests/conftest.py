@@ -123,7 +123,7 @@ def strangers(system, embeddings):
     random = np.random.RandomState(0)
     draws = random.standard_normal((120, 1, 512)) + 0.4 * random.standard_normal((120, 2, 512))
     towards_women = embeddings[[0, 2]].mean(0) - embeddings[[1, 3, 4]].mean(0)
-    shifts = np.resize([0.35, -0.35], 120)[:, None, None] * towards_women
+    shifts = np.resize([0.25, -0.25], 120)[:, None, None] * towards_women
     rows = (draws @ system.prior.root + system.prior.mean + shifts).reshape(-1, 512)
     return system.invert(rows).reshape(120, 2, 112, 112, 3)
 

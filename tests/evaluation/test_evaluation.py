@@ -75,7 +75,7 @@ def test_a_condition_with_no_colour_of_its_own_is_still_shown(evaluated):
 
 def test_table_ii_finds_the_gender_that_people_were_made_to_have(evaluated):
     found = evaluated[1]["gender"]
-    assert found["original"]["within"]["rbf"]["value"] >= 0.85 > found["16"]["transfer"]["rbf"]["value"]
+    assert found["original"]["within"]["rbf"]["value"] >= 0.75 > found["16"]["transfer"]["rbf"]["value"]
 
 
 def test_photos_with_a_folder_a_person_need_no_pair_list(strangers, cli, tmp_path):

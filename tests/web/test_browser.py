@@ -292,6 +292,7 @@ def test_in_a_frame_that_grows_the_bars_stay_in_view_and_a_reload_keeps_the_sett
     page.route("**/space*", lambda route: route.fulfill(body=parent, content_type="text/html"))
     page.goto("/space?step=3")
     frame = page.frame_locator("iframe")
+    frame.locator('.stage[aria-busy="false"]').wait_for()
     frame.locator("#k").press("End")
     frame.locator("#copy-link").click()
     expect(frame.locator("#notice")).to_contain_text("k=128")
