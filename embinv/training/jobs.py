@@ -21,11 +21,12 @@ from embinv.system.runtime import OnnxEmbedder
 from embinv.training.distillation import LabelledViews
 from embinv.training.embedder import train_embedder
 from embinv.training.export import export_embedder, export_inverter, load_weights
-from embinv.training.inverter import BlackBox, Teacher, train_inverter
+from embinv.training.inverter import train_inverter
 from embinv.training.live import LiveViews
 from embinv.training.loop import DEVICE_NAME, Budget
 from embinv.training.networks import LENGTH, Embedder, Inverter
 from embinv.training.paper import PaperInverter
+from embinv.training.recognisers import BlackBox, Teacher
 
 FINETUNING = Budget(batch=14, rate=0.7)
 _CALIBRATION_FACES = 12_000

@@ -55,6 +55,10 @@ def to_tensor(crops: np.ndarray) -> Tensor:
     return to_faces(torch.from_numpy(np.ascontiguousarray(crops)).to(DEVICE))
 
 
+def to_crops(faces: Tensor) -> np.ndarray:
+    return ((faces.detach().float() + 1) * 127.5).round().clamp(0, 255).byte().permute(0, 2, 3, 1).cpu().numpy()
+
+
 def low_precision() -> torch.autocast:
     """bfloat16 where the hardware has it: twice as fast there, and far slower anywhere else."""
     return torch.autocast(DEVICE.type, torch.bfloat16, enabled=_BFLOAT16)

@@ -1,10 +1,18 @@
 """Ways to tell a reconstruction from its original. Faces are (n, 3, 112, 112) in [-1, 1]."""
 
+import numpy as np
 import torch
+from scipy.fft import dct
 from torch import Tensor
 from torch.nn import functional as F
 
 from embinv.photo.geometry import SIZE
+
+# Red, green and blue to brightness and two colour differences, as JPEG has them.
+YCBCR = torch.tensor([[0.299, 0.587, 0.114], [-0.1687, -0.3313, 0.5], [0.5, -0.4187, -0.0813]])
+_WAVES = torch.from_numpy(dct(np.eye(8), norm="ortho", axis=0)[:6]).float()  # The inverter cannot draw the finest two.
+_FAINTEST = 0.01  # A wave under about one grey level counts as none.
+_EYES = (np.s_[..., 46:58, 28:48], np.s_[..., 46:58, 64:84])
 
 
 def face_weights() -> Tensor:
@@ -27,6 +35,23 @@ def dssim(a: Tensor, b: Tensor) -> Tensor:
 def weighted_error(fake: Tensor, real: Tensor, weights: Tensor) -> Tensor:
     """The mean absolute difference of two maps, with each place weighted."""
     return ((fake - real).abs().float() * weights).mean() / weights.mean()
+
+
+def eye_error(fake: Tensor, real: Tensor) -> Tensor:
+    """Alignment puts the eyes in one place, so there single pixels can be compared. This prevents blank eyes."""
+    return torch.stack([(fake[eye] - real[eye]).abs().mean() for eye in _EYES]).mean()
+
+
+def _spectrum(faces: Tensor) -> Tensor:
+    """How strong each wave of brightness and of colour is in a typical 8x8 patch, as a logarithm, (n, 3, 35)."""
+    patches = torch.einsum("kc,nchw->nkhw", YCBCR.to(faces), faces).unflatten(3, (-1, 8)).unflatten(2, (-1, 8))
+    waves = torch.einsum("ui,nkaibj,vj->nkabuv", _WAVES.to(faces), patches, _WAVES.to(faces))
+    return (waves.square() + _FAINTEST**2).log().mean((2, 3)).flatten(2)[..., 1:]
+
+
+def texture_error(fake: Tensor, real: Tensor) -> Tensor:
+    """Compares how much detail of each size there is, wherever it is. The logarithm makes faint blotches count."""
+    return (_spectrum(fake) - _spectrum(real)).square().mean()
 
 
 def map_error(fake: list[Tensor], real: list[Tensor]) -> Tensor:

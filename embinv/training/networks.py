@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from embinv.training.losses import YCBCR
 from embinv.training.winograd import Conv3x3
 
 LENGTH = 512
@@ -96,6 +97,15 @@ def _doubled(maps: Tensor) -> Tensor:
     return x.permute(0, 3, 1, 2)
 
 
+def _finishing_kernel() -> Tensor:
+    """A blur that spares most detail of brightness and little of colour, as a camera does, (3, 3, 5, 5).
+
+    Its response is zero at a period of two pixels, so pixel shuffle can leave no grid.
+    """
+    taps = torch.tensor([[-1.0, 4, 10, 4, -1], [1, 4, 6, 4, 1], [1, 4, 6, 4, 1]]) / 16
+    return torch.einsum("ok,ky,kx,ki->oiyx", YCBCR.inverse(), taps, taps, YCBCR).contiguous()
+
+
 class Grain(nn.Module):
     """Adds noise, from which hair and skin get their texture. It is fresh in training, and fixed afterwards."""
 
@@ -126,7 +136,7 @@ class Inverter(nn.Module):
     rarity: Tensor
     mean: Tensor
     basis: Tensor
-    blur: Tensor
+    finish: Tensor
 
     def __init__(self, length: int = LENGTH) -> None:
         super().__init__()
@@ -152,9 +162,7 @@ class Inverter(nn.Module):
             nn.init.zeros_(self.finer.get_parameter(f"{level}.second.1.weight"))
         self.pixels = nn.Conv2d(self.widths[-1], 12, 3, padding=1)
         nn.init.normal_(self.pixels.weight, std=0.01)
-        # This kernel's response is zero at a period of two pixels, so pixel shuffle can leave no grid.
-        taps = torch.tensor([-1.0, 4, 10, 4, -1]) / 16
-        self.register_buffer("blur", torch.outer(taps, taps).expand(3, 1, 5, 5).clone())
+        self.register_buffer("finish", _finishing_kernel(), persistent=False)
 
     def fit_input(self, embeddings: Tensor) -> None:
         """Point the input projection at the main directions of real embeddings."""
@@ -200,4 +208,4 @@ class Inverter(nn.Module):
             if level > 1:
                 x = self.finer[level - 2](self.grain[level - 2](x), style)
         faces = F.pixel_shuffle(self.pixels(F.leaky_relu(x, 0.2)), 2)
-        return F.conv2d(faces, self.blur, padding=2, groups=3)
+        return F.conv2d(faces, self.finish, padding=2)

@@ -3,10 +3,10 @@ import onnx
 import pytest
 import torch
 
-from embinv.training import export, targets
+from embinv.training import export, losses, targets
 from embinv.training.adversary import adversary_loss
-from embinv.training.inverter import strangers
 from embinv.training.networks import Inverter
+from embinv.training.recipe import strangers
 
 
 def test_sharp_photos_are_preferred_within_a_group_and_never_between_groups(faces):
@@ -51,3 +51,26 @@ def test_training_and_export_upsample_alike(embeddings):
     plain = inverter(torch.from_numpy(embeddings))
     inverter.training = True  # only its own switch, and not its layers'
     assert (inverter(torch.from_numpy(embeddings)) - plain).abs().max() < 1e-5
+
+
+@pytest.mark.parametrize(("colour", "period", "kept"), [("grey", 2, 0), ("grey", 4, 0.75), ("red", 4, 0.25)])
+def test_the_last_filter_passes_no_grid_and_more_brightness_than_colour(colour, period, kept):
+    direction = {"grey": torch.ones(3), "red": losses.YCBCR.inverse()[:, 2]}[colour]
+    wave = direction[None, :, None, None] * torch.cos(2 * torch.pi * torch.arange(12) / period).expand(12, 12)
+    filtered = torch.nn.functional.conv2d(wave + 0.5, Inverter().finish)
+    assert (filtered - (kept * wave[..., 2:-2, 2:-2] + 0.5)).abs().max() < 1e-4
+
+
+def test_the_eye_loss_sees_only_the_eyes():
+    real, fake = torch.zeros(2, 1, 3, 112, 112)
+    fake[..., 60:, :] = 1
+    assert losses.eye_error(fake, real) == 0
+    fake[..., :56] = 1
+    assert losses.eye_error(fake, real) == 0.5
+
+
+def test_the_texture_loss_weighs_the_amount_of_detail_and_not_its_place():
+    torch.manual_seed(0)
+    real = 10 * torch.randn(1, 3, 112, 112)
+    assert losses.texture_error(real.roll((8, 24), (2, 3)) + 0.3, real) < 1e-6
+    assert losses.texture_error(2 * real, real) == pytest.approx(np.log(4) ** 2, rel=0.02)
