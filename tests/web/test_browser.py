@@ -158,7 +158,7 @@ def test_each_tab_fits_and_has_no_serious_accessibility_finding(theme, width, pa
     page.set_viewport_size({"width": width, "height": 800})
     opened(page, f"step=1&__theme={theme}")
     for tab, ready in (
-        ("explore", "#rsr-plot svg"),
+        ("explore", "#rsr-plot .shown svg"),
         ("compare", "#grid[aria-busy=false]"),
         ("match", "#match-plain img[src]"),
         ("results", ".results svg"),
@@ -185,7 +185,7 @@ def test_a_stale_result_looks_stale_until_the_server_is_back(browser, system, po
         assert shown(page) == expected(system, portrait(), block_size=64, moved=2, seed=1)
         settle(page, strip=True)
         expect(page.locator("#notice")).to_be_hidden()
-        expect(page.locator("#det-plot .scatterlayer")).to_be_attached()
+        expect(page.locator("#det-plot .shown .scatterlayer")).to_be_attached()
     page.close()
 
 
@@ -269,12 +269,22 @@ def test_the_faces_stay_level_and_the_curves_inside_their_axes(width, page):
     page.set_viewport_size({"width": width, "height": 768})
     opened(page)
     page.locator("#k").press("Home")
-    page.wait_for_selector("#det-plot .scatterlayer", state="attached")
+    page.wait_for_selector("#det-plot .shown .scatterlayer", state="attached")
     box = lambda part: page.locator(part).bounding_box()  # noqa: E731
     assert box("#original")["y"] == box("#reconstruction")["y"]
     assert box("#det-legend")["y"] + box("#det-legend")["height"] <= box("#det-plot")["y"]
-    clip = page.locator("#det-plot [clip-path]:has(.scatterlayer)").get_attribute("clip-path")
+    clip = page.locator("#det-plot .shown [clip-path]:has(.scatterlayer)").get_attribute("clip-path")
     assert page.locator(clip.removeprefix("url(").removesuffix(")")).count() == 1
+
+
+def test_the_plots_of_another_k_are_drawn_ahead_and_only_its_own_are_shown(page):
+    opened(page, "k=32")
+    expect(page.locator("#rsr-plot .scatterlayer")).to_have_count(4, timeout=20_000)
+    ahead = page.evaluate_handle("[...document.querySelectorAll('#rsr-plot > div')]")
+    page.locator("#k").press("End")
+    expect(page.locator("#rsr-plot .shown .xtick").last).to_have_text("4")
+    expect(page.locator("#rsr-plot > div:visible")).to_have_count(1)
+    assert ahead.evaluate("layers => layers.includes(document.querySelector('#rsr-plot .shown'))")
 
 
 def test_whitening_stops_the_jigsaw_and_not_the_attacker_with_the_seed(page):

@@ -44,7 +44,7 @@ def test_the_main_path_in_firefox(firefox, server, tmp_path):
     for key, verdict in ((marionette.keys.Keys.END, "Rejected"), (marionette.keys.Keys.HOME, "Accepted")):
         part("#p").send_keys(key)
         part("#verdict", verdict)
-    assert part("#det-plot .scatterlayer").rect["width"] > 100
+    assert part("#det-plot .shown .scatterlayer").rect["width"] > 100
     part("[data-tab=compare]").click()
     part("#protection-pemiu [data-level=template]", "accepted")
     assert "tab=compare" in firefox.get_url()

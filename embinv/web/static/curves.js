@@ -3,7 +3,7 @@
 import { $, changed, fmrName, percent, write } from "./dom.js";
 import { howToMeasure, measuredHere, shuffleRow } from "./measured.js";
 import { isDark, plot } from "./plots.js";
-import { size, state, system } from "./state.js";
+import { size, sizes, state, system } from "./state.js";
 
 function detAbout(whitened) {
   const { k, fmr } = state;
@@ -19,8 +19,24 @@ function detAbout(whitened) {
   return `◆ ${level} It turns away ${turnedAway(k)} of genuine attempts, against ${turnedAway("unprotected")} unprotected.`;
 }
 
+function detFigure(k, whitened) {
+  const { det, results } = system();
+  const color = system().sizes[k].colour;
+  const width = (line) => (line.meta === String(k) && !whitened ? 4.5 : 1.5);
+  const data = det.data.map((line) => ({ ...line, line: { ...line.line, width: width(line) } }));
+  if (whitened) {
+    const { fmr: x, fnmr: y } = whitened.det;
+    data.push({ x, y, mode: "lines", name: `K = ${k}, whitened`, line: { color, width: 4.5 } });
+  } else if (measuredHere()) {
+    const marker = { symbol: "diamond", size: 13, color, line: { width: 1.5, color: isDark() ? "#fff" : "#000" } };
+    const y = [results.verification[k].fnmr[state.fmr].value];
+    data.push({ x: [Number(state.fmr)], y, mode: "markers", marker, hoverinfo: "skip" });
+  }
+  return { data, layout: det.layout };
+}
+
 export function drawDet() {
-  const { det, results, description, measuredOn } = system();
+  const { det, description, measuredOn } = system();
   const box = $("#det-plot");
   const whitened = state.whiten ? shuffleRow() : undefined;
   if (!changed(box, state.system, state.k, state.fmr, state.whiten, Boolean(whitened), isDark())) return;
@@ -29,22 +45,8 @@ export function drawDet() {
   write("#det-about", detAbout(whitened));
   box.hidden = $("#det-legend").hidden = !det;
   if (!det) return;
-  const width = (line) => (line.meta === String(state.k) && !whitened ? 4.5 : 1.5);
-  const data = det.data.map((line) => ({ ...line, line: { ...line.line, width: width(line) } }));
-  if (whitened) {
-    const { fmr: x, fnmr: y } = whitened.det;
-    data.push({ x, y, mode: "lines", name: `K = ${state.k}, whitened`, line: { color: size().colour, width: 4.5 } });
-  } else if (measuredHere()) {
-    const marker = {
-      symbol: "diamond",
-      size: 13,
-      color: size().colour,
-      line: { width: 1.5, color: isDark() ? "#fff" : "#000" },
-    };
-    const y = [results.verification[state.k].fnmr[state.fmr].value];
-    data.push({ x: [Number(state.fmr)], y, mode: "markers", marker, hoverinfo: "skip" });
-  }
-  plot(box, { data, layout: det.layout }, $("#det-legend"));
+  const likely = state.whiten ? [] : sizes().map((k) => detFigure(k));
+  plot(box, detFigure(state.k, whitened), $("#det-legend"), likely);
 }
 
 function odds(chance) {
@@ -60,7 +62,10 @@ export function drawRsr(frame) {
   $("#rsr-point").hidden = !figure || moved === undefined;
   write("#rsr-source", figure ? `on ${system().measuredOn}, by the direct attacker, not whitened` : "");
   if (!figure) return write("#rsr-about", howToMeasure());
-  if (changed(box, state.system, state.k, state.fmr, isDark())) plot(box, structuredClone(figure), $("#rsr-legend"));
+  if (changed(box, state.system, state.k, state.fmr, isDark())) {
+    const likely = sizes().map((k) => system().sizes[k].rsr[state.fmr]);
+    plot(box, figure, $("#rsr-legend"), likely);
+  }
   if (moved === undefined) return write("#rsr-about", "");
   // The point is an element of its own, because a Plotly redraw would take longer than a frame.
   const rate = system().results.complexity[state.k][moved].rsr[state.fmr];

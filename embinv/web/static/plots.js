@@ -17,7 +17,8 @@ export const isDark = () => document.body.classList.contains("dark");
 
 // Plotly holds the page up for many frames, so it waits until the face is painted and the slider has come to rest.
 const REST_MS = 250;
-const waiting = new WeakMap();
+const wanted = new WeakMap(); // for a box, its figures as JSON: the one to show, and then the likely ones
+const keys = new WeakMap(); // for a layer, the figure that it holds
 const DASHES = { dash: "6 4", dot: "2 3", dashdot: "7 3 2 3", longdash: "11 4" };
 
 function legendEntry({ name, line, marker }) {
@@ -33,35 +34,61 @@ function legendEntry({ name, line, marker }) {
   return make("li", {}, svg, name);
 }
 
-/** With a `legend` element the plot keeps fixed margins, so that marks can be laid over it. */
-export function plot(box, figure, legend) {
+/** Each figure has a layer of its own, so one that is drawn already shows at once. */
+function showFirst(box) {
+  const [first] = wanted.get(box).jobs.keys();
+  if (![...box.children].some((layer) => keys.get(layer) === first)) return;
+  for (const layer of [...box.children]) {
+    layer.className = keys.get(layer) === first ? "shown" : "";
+    if (wanted.get(box).jobs.has(keys.get(layer))) continue;
+    window.Plotly.purge(layer);
+    layer.remove();
+  }
+}
+
+/**
+ * With a `legend` element the plot keeps fixed margins, so that marks can be laid over it.
+ * The `likely` figures are drawn ahead, unseen.
+ */
+export function plot(box, figure, legend, likely = []) {
   legend?.replaceChildren(...figure.data.filter(({ name }) => name).map(legendEntry));
-  const fixed = legend && { showlegend: false, margin: { ...figure.layout.margin, autoexpand: false } };
-  const job = { data: figure.data, layout: { ...figure.layout, ...fixed } };
-  clearTimeout(waiting.get(box)?.timer);
-  job.timer = setTimeout(plotNow, REST_MS, box, job);
-  waiting.set(box, job);
+  const job = ({ data, layout }) => {
+    const fixed = legend && { showlegend: false, margin: { ...layout.margin, autoexpand: false } };
+    return JSON.stringify({ data, layout: { ...layout, ...fixed }, dark: isDark() });
+  };
+  box.classList.add("plot");
+  clearTimeout(wanted.get(box)?.timer);
+  wanted.set(box, { jobs: new Set([figure, ...likely].map(job)) });
+  showFirst(box);
+  drawLater(box);
+}
+
+function drawLater(box) {
+  wanted.get(box).timer = setTimeout(drawNext, REST_MS, box, wanted.get(box));
 }
 
 /** Plotly refers to its clip paths by the page's full address, which changes with every setting. */
-function localiseClips(box) {
-  for (const part of $$("[clip-path]", box)) {
+function localiseClips(layer) {
+  for (const part of $$("[clip-path]", layer)) {
     part.setAttribute("clip-path", part.getAttribute("clip-path").replace(/url\(.*#([\w-]+).*/, "url(#$1)"));
   }
 }
 
-async function plotNow(box, job) {
+async function drawNext(box, wish) {
   plotly ??= fetchPlotly();
   const library = await plotly;
-  if (!box.isConnected || waiting.get(box) !== job) return;
-  if (!box.offsetParent) {
-    job.timer = setTimeout(plotNow, REST_MS, box, job); // A hidden box has no size to fit.
-    return;
-  }
+  const drawn = [...box.children].map((layer) => keys.get(layer));
+  const job = [...wish.jobs].find((one) => !drawn.includes(one));
+  if (!job || !box.isConnected || wanted.get(box) !== wish) return;
+  drawLater(box);
+  if (!box.offsetParent) return; // A hidden box has no size to fit.
   const { color, fontFamily: family } = getComputedStyle(box);
-  const isNew = !box.on;
-  const layout = { ...structuredClone(job.layout), font: { color, family, size: 11 } };
-  await library.react(box, job.data, layout, { displayModeBar: false, responsive: true });
-  localiseClips(box);
-  if (isNew) box.on("plotly_afterplot", () => localiseClips(box));
+  const { data, layout } = JSON.parse(job);
+  const layer = box.appendChild(make("div"));
+  keys.set(layer, job);
+  const settings = { displayModeBar: false, responsive: true };
+  await library.newPlot(layer, data, { ...layout, font: { color, family, size: 11 } }, settings);
+  localiseClips(layer);
+  layer.on("plotly_afterplot", () => localiseClips(layer));
+  showFirst(box);
 }
