@@ -35,6 +35,7 @@ GRID = """async (index) => {
   document.querySelectorAll(".compare-top .thumbs button")[index].click();
   return [await until('.protection [aria-busy="false"]'), await until('#grid[aria-busy="false"]')];
 }"""
+SHOWN = "document.querySelector('.stage[aria-busy=false] #reconstruction')?.naturalWidth"
 # The clock starts when the page is handed the file, and not while the file is copied into the browser.
 HOLD_THE_UPLOAD = "addEventListener('change', (event) => event.stopPropagation(), { once: true, capture: true })"
 
@@ -67,11 +68,11 @@ def explore(browser: Browser, root: Path = ROOT, screenshot: Path | None = None)
     began = time.perf_counter()
     with server(root=root) as running:
         page.goto(running.url)
-        settle(page)
+        page.wait_for_function(SHOWN)  # It looks at every frame, where `settle` waits ever longer between looks.
         found = {
             "Start": report("Start of the server to a page with its example", [1000 * (time.perf_counter() - began)])
         }
-        page.wait_for_selector("#rsr-plot svg")
+        page.wait_for_selector("#rsr-plot svg", state="attached")
         settle(page, strip=True)
         if screenshot:
             page.screenshot(path=screenshot)

@@ -20,7 +20,7 @@ PAPER = ("verification", "reversibility", "gender", "complexity", "attackers", "
 
 
 def burst(root: Path) -> None:
-    photo = jpeg("obama", 12, grain=0.27)
+    photo = jpeg("obama", 12, grain=0.45)
 
     def upload(url: str) -> float | None:
         try:

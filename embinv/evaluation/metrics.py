@@ -3,7 +3,6 @@
 from typing import Any, TypedDict
 
 import numpy as np
-from scipy.special import betaincinv
 
 FMRS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)  # A system has a threshold for each.
 REPORTED_FMRS = (0.001, 0.01)
@@ -18,6 +17,8 @@ class Rate(TypedDict):
 
 def interval(hits: float, count: int) -> Rate:
     """A share with its 95% Clopper-Pearson interval, which takes the trials for independent."""
+    from scipy.special import betaincinv  # The server imports this file, and SciPy would slow its start.
+
     low = betaincinv(hits, count - hits + 1, 0.025) if hits > 0 else 0
     high = betaincinv(hits + 1, count - hits, 0.975) if hits < count else 1
     return Rate(value=round(float(hits / count), 5), low=round(float(low), 5), high=round(float(high), 5), n=count)

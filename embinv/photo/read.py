@@ -68,12 +68,12 @@ def _decode(data: bytes, max_pixels: int, enough_pixels: int) -> np.ndarray:
         if image.mode[0] in "IF":
             extrema = (float(np.nanmin(levels := np.asarray(image))), float(np.nanmax(levels)))
         factor = spare(image)
-        photo = Image.new("RGB", (-(-image.width // factor), -(-image.height // factor)))
-        for top in range(0, photo.height, _BAND):
+        photo = np.empty((-(-image.height // factor), -(-image.width // factor), 3), np.uint8)
+        for top in range(0, len(photo), _BAND):
             band = image.crop((0, top * factor, image.width, min(image.height, (top + _BAND) * factor)))
-            photo.paste(_to_rgb(band, extrema).reduce(factor), (0, top))
+            photo[top : top + _BAND] = np.asarray(_to_rgb(band, extrema).reduce(factor))
         turn = _turn(image)
-    return np.asarray(photo if turn is None else photo.transpose(turn))
+    return photo if turn is None else np.asarray(Image.fromarray(photo).transpose(turn))
 
 
 def _decode_leniently(data: bytes, max_pixels: int, enough_pixels: int) -> np.ndarray:

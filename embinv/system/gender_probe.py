@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
 
 from embinv._util.arrays import read_arrays
 
@@ -39,5 +38,6 @@ class GenderProbe:
         Given each row's person, only the network that never saw that person answers, as a measurement needs.
         """
         units = np.maximum(embeddings @ self.hidden + self.hidden_bias[:, None], 0)
-        answers = expit(np.einsum("fnu,fu->fn", units, self.output) + self.output_bias[:, None])
+        logits = np.einsum("fnu,fu->fn", units, self.output) + self.output_bias[:, None]
+        answers = (1 + np.tanh(logits / 2)) / 2  # SciPy's logistic function would slow every start.
         return answers.mean(0) if people is None else answers[folds_of(people), np.arange(len(embeddings))]

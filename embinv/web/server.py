@@ -20,6 +20,7 @@ from embinv.attacks.base import LEVELS
 from embinv.errors import EmbinvError
 from embinv.system import registry
 from embinv.web.config import PageConfig, offered, open_system
+from embinv.web.no_stubs import import_gradio
 from embinv.web.questions import Embed, Frames
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ def launch(*, host: str, port: int | None = None, examples: Path | None = None, 
     threadpool_limits(1, "blas")  # The lanes share out the cores. More threads would only spin against them.
     with ThreadPoolExecutor(1) as beside:
         page_config = beside.submit(_prepare, examples)
+        import_gradio()
         from embinv.web.blocks import start_blocks
 
     return start_blocks(page_config.result(), host=host, port=port, browser=browser)

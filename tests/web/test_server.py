@@ -2,6 +2,8 @@ import asyncio
 import json
 import shutil
 import socket
+import subprocess
+import sys
 import threading
 import urllib.error
 import urllib.request
@@ -204,3 +206,15 @@ def test_a_broken_system_shows_no_path_and_a_missing_threshold_hides_no_system(s
 def test_only_an_open_host_gets_a_public_address():
     assert addresses("127.0.0.1") == addresses("localhost") == addresses("::1") == []
     assert addresses("classroom.example") == ["classroom.example"]
+
+
+def test_gradio_is_imported_without_rewriting_its_stubs():
+    script = """
+import sys
+from embinv.web.no_stubs import import_gradio
+opened = []
+sys.addaudithook(lambda event, details: event == "open" and opened.append(str(details[0])))
+import_gradio()
+print(sum(name.endswith(".pyi") for name in opened), sys.modules["gradio"].HTML("text").value)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["0", "text"]
