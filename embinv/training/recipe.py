@@ -2,7 +2,7 @@
 
 A batch has three parts. Crops with a smeared border are rebuilt and never shown to the adversary. Whole crops are
 rebuilt, and are its photographs. Spare embeddings, of people from the first kind and of nobody, have no picture to
-match: they must only look like photographs and keep their identity.
+match: they must look like photographs, and keep their identity and the skin tone that it foretells.
 """
 
 from collections.abc import Sequence
@@ -23,6 +23,7 @@ from embinv.training.resnet import ResNetMaps
 
 WEIGHTS = {
     "pixels": 1.0,
+    "light": 0.3,
     "eyes": 0.3,
     "texture": 0.05,
     "perceptual": 0.45,
@@ -170,6 +171,8 @@ class Recipe:
         losses, again, seen = self.judge(fake, shown, maps, real_seen, inputs)
         likeness = (self.recogniser.as_the_system_sees(fake, again) * inputs).sum(1)
         losses["identity"] = (self.identity * (1 - likeness)).mean()
+        people = slice(paired, paired + spare)  # Left to the adversary, they get the commonest skin tone.
+        losses["light"] = self.conditions.error(fake[people], inputs[people], told[people])
         if self.teacher:  # It is slow, so it sees only a few.
             few = slice(max(unseen, paired - spare - 1), paired + spare)
             wanted = torch.from_numpy(self.teacher.embeddings[rows[few]]).to(DEVICE)

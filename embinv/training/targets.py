@@ -60,3 +60,8 @@ class Conditions(nn.Module):
     def forward(self, faces: Tensor, embeddings: Tensor, smeared: Tensor) -> Tensor:
         foretold = torch.cat([embeddings, smeared[:, None]], 1) @ self.weight + self.bias
         return torch.cat([(_measure(faces) - foretold) @ self.whitening, 2 * smeared[:, None]], 1)
+
+    def error(self, faces: Tensor, embeddings: Tensor, told: Tensor) -> Tensor:
+        """How far faces are from the colours and sharpness that their embeddings and conditions call for."""
+        excess = self(faces, embeddings, told[:, -1] / 2) - told
+        return torch.linalg.solve(self.whitening, excess[:, :-1], left=False).abs().mean()

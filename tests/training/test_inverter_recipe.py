@@ -24,6 +24,14 @@ def test_conditions_tell_a_photos_light_and_not_its_persons_skin_tone():
     )
 
 
+def test_a_face_that_is_lighter_than_its_conditions_say_is_off_by_that_much():
+    levels = torch.tensor([-0.7, -0.5, 0.3, 0.5] * 100)
+    faces, people = levels[:, None, None, None].expand(-1, 3, 112, 112), torch.eye(2)[[0, 0, 1, 1] * 100]
+    conditions = targets.Conditions(faces, people, smeared := torch.arange(400) % 3 / 2)
+    told = conditions(faces, people, smeared)
+    assert conditions.error(faces + 0.25, people, told) == pytest.approx(0.25 * 48 / 49, abs=1e-3)
+
+
 def test_strangers_are_mostly_noise():
     torch.manual_seed(0)
     share = strangers(torch.eye(512)[[0] * 1000])[:, 0]
