@@ -55,6 +55,14 @@ def slide(name: str, index: int) -> str:
     return f"const s = document.querySelector('#{name}'); s.value = {index}; s.dispatchEvent(new Event('input'));"
 
 
+def new_k(page: Page, step: int, pause: float) -> float:
+    """A K that has not been shown with this seed. During the `pause`, in seconds, the page may fetch it ahead."""
+    page.click("#reshuffle")
+    settle(page)
+    page.wait_for_timeout(1000 * pause)
+    return timed(page, slide("k", (step + 2) % 4))
+
+
 def report(what: str, times: list[float]) -> float:
     print(
         f"{what}: median {np.median(times):.0f} ms, 95th percentile {np.percentile(times, 95):.0f} ms, n = {len(times)}"
@@ -78,12 +86,8 @@ def explore(browser: Browser, root: Path = ROOT, screenshot: Path | None = None)
             page.screenshot(path=screenshot)
         found["P slider"] = report("P slider", [timed(page, slide("p", 5 * step % 16)) for step in range(1, 61)])
         wait_until_idle(running)
-        times = []
-        for step in range(24):
-            page.click("#reshuffle")  # so that no K is remembered
-            settle(page)
-            times.append(timed(page, slide("k", (step + 2) % 4)))
-        found["New K"] = report("New K", times)
+        found["New K at once"] = report("New K at once", [new_k(page, step, pause=0) for step in range(24)])
+        found["New K after a second"] = report("New K after a second", [new_k(page, step, 1) for step in range(12)])
         times = []
         for photo in [jpeg(example, 12) for example in ("obama", "hopper", "biden", "collins")] * 2:
             page.evaluate(HOLD_THE_UPLOAD)
