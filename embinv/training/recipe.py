@@ -23,14 +23,14 @@ from embinv.training.resnet import ResNetMaps
 
 WEIGHTS = {
     "pixels": 1.0,
-    "light": 0.3,
+    "light": 0.5,
     "eyes": 0.3,
     "texture": 0.05,
     "perceptual": 0.45,
     "maps": 0.5,
     "identity": 1.0,
-    "teacher": 0.7,
-    "realism": 0.3,
+    "teacher": 1.0,
+    "realism": 0.22,
 }
 OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 3.0}  # The bridge is a regression, which shrinks that gradient.
 _STRANGERS_IDENTITY = 0.15  # Asked to match noise in full, a face becomes a caricature.
@@ -94,7 +94,9 @@ class Recipe:
         self.smeared = torch.from_numpy(smeared).float().to(DEVICE)
 
         some = photos.about(8000)
-        self.conditions = targets.Conditions(photos.faces(some), photos.embeddings[some], self.smeared[some]).to(DEVICE)
+        self.conditions = targets.Conditions(
+            photos.faces(some), photos.embeddings[some], self.smeared[some], photos.groups[some]
+        ).to(DEVICE)
         self.resnet = on_device(ResNetMaps(photos.faces(photos.about(128))))
         self.adversary = on_device(Adversary(photos.embeddings.shape[1]))
         self.places = [F.adaptive_avg_pool2d(face_weights()[None, None], side).to(DEVICE) for side in (28, 14, 7)]

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 _FACE = np.s_[44:100, 32:80]
+_GROUP_WEIGHT = 60  # of a group's mean, against all its photos together
 
 
 def chances(crops: Sequence[np.ndarray], embeddings: np.ndarray, groups: Sequence[str | None]) -> np.ndarray:
@@ -37,6 +38,14 @@ def _measure(faces: Tensor) -> Tensor:
     return torch.cat([F.adaptive_avg_pool2d(faces, 4).flatten(1), 0.3 * (detail[:, None] + 1e-3).log()], 1)
 
 
+def _fair_regression(known: np.ndarray, measured: np.ndarray, groups: Sequence[str | None]) -> Ridge:
+    """Each group's mean joins as a heavy row. A plain regression draws every group towards the commonest."""
+    members = [np.array([group == name for group in groups]) for name in sorted(set(groups), key=str)]
+    known, measured = (np.vstack([rows, *(rows[some].mean(0) for some in members)]) for rows in (known, measured))
+    weights = [1] * (len(known) - len(members)) + [_GROUP_WEIGHT * some.sum() for some in members]
+    return Ridge(alpha=1).fit(known, measured, weights)
+
+
 class Conditions(nn.Module):
     """The conditions of a photo: its light, backdrop and sharpness, as far as its embedding does not foretell them.
 
@@ -48,10 +57,10 @@ class Conditions(nn.Module):
     bias: Tensor
     whitening: Tensor
 
-    def __init__(self, faces: Tensor, embeddings: Tensor, smeared: Tensor) -> None:
+    def __init__(self, faces: Tensor, embeddings: Tensor, smeared: Tensor, groups: Sequence[str | None] = ()) -> None:
         super().__init__()
         known, measured = torch.cat([embeddings, smeared[:, None]], 1).cpu(), _measure(faces).cpu()
-        ridge = Ridge(alpha=1).fit(known.numpy(), measured.numpy())
+        ridge = _fair_regression(known.numpy(), measured.numpy(), groups)
         self.register_buffer("weight", torch.from_numpy(ridge.coef_.T).float())
         self.register_buffer("bias", torch.from_numpy(ridge.intercept_).float())
         variances, vectors = torch.linalg.eigh(torch.cov((measured - known @ self.weight - self.bias).T))

@@ -24,6 +24,16 @@ def test_conditions_tell_a_photos_light_and_not_its_persons_skin_tone():
     )
 
 
+def test_no_group_is_foretold_lighter_than_it_is_even_if_the_embedding_tells_them_apart_poorly():
+    torch.manual_seed(0)
+    levels = torch.tensor([-0.5, 0.5] * 100)
+    faces, groups = levels[:, None, None, None].expand(-1, 3, 112, 112), ["dark", "light"] * 100
+    known = (levels[:, None] + 0.5 * torch.randn(200, 1), torch.zeros(200))
+    plain, fair = (targets.Conditions(faces, *known, given) for given in ((), groups))
+    foretold = [(known[0][::2] @ one.weight[:1] + one.bias)[:, 0].mean() for one in (plain, fair)]
+    assert foretold == [pytest.approx(-0.25, abs=0.06), pytest.approx(-0.5, abs=0.02)]
+
+
 def test_a_face_that_is_lighter_than_its_conditions_say_is_off_by_that_much():
     levels = torch.tensor([-0.7, -0.5, 0.3, 0.5] * 100)
     faces, people = levels[:, None, None, None].expand(-1, 3, 112, 112), torch.eye(2)[[0, 0, 1, 1] * 100]
