@@ -24,13 +24,13 @@ from embinv.training.resnet import ResNetMaps
 WEIGHTS = {
     "pixels": 1.0,
     "light": 0.5,
-    "eyes": 0.3,
+    "eyes": 0.9,
     "texture": 0.05,
     "perceptual": 0.45,
     "maps": 0.5,
     "identity": 1.0,
     "teacher": 1.0,
-    "realism": 0.22,
+    "realism": 0.2,
 }
 OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 3.0}  # The bridge is a regression, which shrinks that gradient.
 _STRANGERS_IDENTITY = 0.15  # Asked to match noise in full, a face becomes a caricature.

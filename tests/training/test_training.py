@@ -27,8 +27,6 @@ def test_onnx_equals_torch_both_ways(system, faces, embeddings, tmp_path):
     embedder, inverter = Embedder().eval(), Inverter().eval()
     export.load_weights(embedder, system.file("embedder.onnx"))
     export.load_weights(inverter, system.file("inverter.onnx"))
-    if (blur := export.read_weights(system.file("inverter.onnx")).get("blur")) is not None:  # the first release's
-        inverter.finish = torch.eye(3)[:, :, None, None] * blur
     with torch.no_grad():
         ours = torch.nn.functional.normalize(embedder(loop.to_tensor(faces).cpu())).numpy()
         rebuilt = to_crops(inverter(torch.from_numpy(embeddings))).astype(int)
