@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
+from PIL import Image
 
 import embinv
 from embinv._util.files import home
@@ -95,7 +96,12 @@ def test_bad_input_leaves_no_half_made_system(foreign, people, cli, tmp_path, mo
         helper.make_node("Flatten", ["small"], ["y"]),
     ]
     few = shutil.copytree(people / "lfw/Stranger_Aa", tmp_path / "few")
-    everyone = ("--faces", people / "lfw")
+    relit = shutil.copytree(people / "lfw", tmp_path / "relit")  # In one light, even pixels tell people apart.
+    random = np.random.RandomState(0)
+    for path in sorted(relit.rglob("*.png")):
+        light = random.uniform(0.5, 1, 3) + np.linspace(-1, 1, 112)[:, None] * random.uniform(-0.3, 0.3)
+        Image.fromarray((np.asarray(Image.open(path)) * light).clip(0, 255).astype(np.uint8)).save(path)
+    everyone = ("--faces", relit)
     for arguments, cause in [
         ((tmp_path / "text.onnx", *everyone), "no ONNX model"),
         ((tmp_path / "weights.pth", *everyone), "no ElasticFace checkpoint"),

@@ -273,6 +273,7 @@ def test_the_faces_stay_level_and_the_curves_inside_their_axes(width, page):
     box = lambda part: page.locator(part).bounding_box()  # noqa: E731
     assert box("#original")["y"] == box("#reconstruction")["y"]
     assert box("#det-legend")["y"] + box("#det-legend")["height"] <= box("#det-plot")["y"]
+    assert 0 < box("#det-plot .shown .xtitle")["y"] - box("#det-plot")["y"] < box("#det-plot")["height"]
     clip = page.locator("#det-plot .shown [clip-path]:has(.scatterlayer)").get_attribute("clip-path")
     assert page.locator(clip.removeprefix("url(").removesuffix(")")).count() == 1
 

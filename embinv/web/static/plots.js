@@ -39,7 +39,7 @@ function showFirst(box) {
   const [first] = wanted.get(box).jobs.keys();
   if (![...box.children].some((layer) => keys.get(layer) === first)) return;
   for (const layer of [...box.children]) {
-    layer.className = keys.get(layer) === first ? "shown" : "";
+    layer.classList.toggle("shown", keys.get(layer) === first);
     if (wanted.get(box).jobs.has(keys.get(layer))) continue;
     window.Plotly.purge(layer);
     layer.remove();
