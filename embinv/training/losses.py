@@ -38,7 +38,7 @@ def weighted_error(fake: Tensor, real: Tensor, weights: Tensor) -> Tensor:
 
 
 def eye_error(fake: Tensor, real: Tensor) -> Tensor:
-    """Alignment puts the eyes in one place, so there single pixels can be compared. This prevents blank eyes."""
+    """Alignment puts the eyes in one place, so there single pixels can be compared. It acts against blank eyes."""
     return torch.stack([(fake[eye] - real[eye]).abs().mean() for eye in _EYES]).mean()
 
 
