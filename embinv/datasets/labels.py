@@ -1,4 +1,4 @@
-"""What a data set says about its images: gender, quality, group, and the box of real pixels."""
+"""What a data set says about its images: gender, quality, group, age, and the box of real pixels."""
 
 import math
 import re
@@ -22,6 +22,7 @@ class Label:
     quality: float | None = None
     group: str | None = None
     box: tuple[int, ...] | None = None
+    age: int | None = None  # the lower end of a band such as 50-59
 
 
 def _key(name: str) -> str:
@@ -68,7 +69,8 @@ def _label(cells: dict[str, str], where: str) -> Label:
         raise DataError(f"{where}: the gender {gender!r} is not understood. Write female or male, or leave it empty.")
     box = tuple(int(side) for column in _BOX if (side := _number(cells, column, where)) is not None)
     quality = _number(cells, "quality", where)
-    return Label(FEMALE.get(gender), quality, cells.get("group") or None, box if len(box) == 4 else None)
+    age = int(years[0]) if (years := re.search(r"\d{1,3}", cells.get("age", ""))) else None
+    return Label(FEMALE.get(gender), quality, cells.get("group") or None, box if len(box) == 4 else None, age)
 
 
 def _read(path: Path) -> Iterator[tuple[str, Label]]:

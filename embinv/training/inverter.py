@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from embinv.datasets.labels import Label
 from embinv.training.adversary import Adversary
 from embinv.training.loop import DEVICE, Budget, Optimiser, on_device, run, to_crops, to_tensor
 from embinv.training.networks import Embedder
@@ -63,12 +64,12 @@ def train_inverter(
     outside: BlackBox | None = None,
     realism_from: float = 0.1,
     embeddings: np.ndarray | None = None,
-    groups: Sequence[str | None] = (),
+    labels: Sequence[Label] = (),
     teacher: Teacher | None = None,
 ) -> dict[str, float]:
     """Train `inverter` in place on the rows `fitting`, and return the run's length and its held-out similarity.
 
-    `embeddings` and `groups` belong to those rows. The adversary joins at the share `realism_from` of the run.
+    `embeddings` and `labels` belong to those rows. The adversary joins at the share `realism_from` of the run.
     """
     recogniser = Recogniser(on_device(embedder).eval().requires_grad_(False), outside)
     on_device(inverter)
@@ -92,7 +93,8 @@ def train_inverter(
         optimiser = Optimiser(inverter, muon=6e-3, adam=1.5e-3)
         return run(paper_step, optimiser, budget, checkpoint=checkpoint, validate=validator(inverter))
 
-    photos = Photos(crops, fitting, torch.from_numpy(boxes[fitting]).to(DEVICE), known, groups or [None] * len(fitting))
+    labels = labels or [Label()] * len(fitting)
+    photos = Photos(crops, fitting, torch.from_numpy(boxes[fitting]).to(DEVICE), known, labels)
     recipe = Recipe(inverter, recogniser, photos, budget=budget, teacher=teacher, realism_from=realism_from)
     duel = _Duel(inverter, recipe.adversary)
     result = run(recipe.step, duel, budget, checkpoint=checkpoint, validate=validator(duel.average))

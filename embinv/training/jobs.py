@@ -207,7 +207,7 @@ def make_inverter(
         outside=outside,
         realism_from=0 if start else 0.1,
         embeddings=embeddings,
-        groups=[faces[row].label.group for row in fitting],
+        labels=[faces[row].label for row in fitting],
         teacher=Teacher.of(teacher, crops[fitting], [faces[row].owner for row in fitting]) if teacher else None,
     )
     foreign = start and start.manifest.embedder_key != manifest.embedder_key

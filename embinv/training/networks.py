@@ -10,7 +10,7 @@ from embinv.training.losses import YCBCR
 from embinv.training.winograd import Conv3x3
 
 LENGTH = 512
-CONDITIONS = 50  # the length of what `targets.Conditions` gives
+CONDITIONS, POSES = 50, 32  # how many numbers `conditions.Conditions` gives for the light, and then for the pose
 _SHARPNESS = 0.6  # of a rebuilt face, in standard deviations above the usual
 
 
@@ -131,8 +131,10 @@ class Inverter(nn.Module):
 
     widths = (160, 128, 64, 32)  # at 7, 14, 28 and 56 px
     directions = 256
-    additions = ("conditions", "conditioning", "finer", "grain", "rarity")  # The first release's inverters lack these.
+    # Earlier inverters lack these.
+    additions = ("conditions", "conditioning", "pose", "posing", "finer", "grain", "rarity")
     conditions: Tensor
+    pose: Tensor
     rarity: Tensor
     mean: Tensor
     basis: Tensor
@@ -155,9 +157,12 @@ class Inverter(nn.Module):
         self.conditions[0, -2] = _SHARPNESS
         self.register_buffer("rarity", torch.zeros(self.directions))
         self.conditioning = nn.Linear(CONDITIONS, style, bias=False)
+        self.register_buffer("pose", torch.zeros(1, POSES))
+        self.posing = nn.Linear(POSES, style, bias=False)
         self.finer = nn.ModuleList(Steered(width, style) for width in self.widths[2:])
         self.grain = nn.ModuleList(Grain(width, 28 << i) for i, width in enumerate(self.widths[2:]))
         nn.init.zeros_(self.conditioning.weight)
+        nn.init.zeros_(self.posing.weight)
         for level in range(len(self.finer)):
             nn.init.zeros_(self.finer.get_parameter(f"{level}.second.1.weight"))
         self.pixels = nn.Conv2d(self.widths[-1], 12, 3, padding=1)
@@ -193,8 +198,8 @@ class Inverter(nn.Module):
         code = self._code(embeddings)
         if not self.training:  # In training, the adversary would undo this with harsher contrast.
             code = code / ((code.square() * self.rarity).sum(1, keepdim=True).clamp(min=1)) ** 0.8
-        style = self.direct(code) + self.mapping(code)
-        style = style + self.conditioning(self.conditions if conditions is None else conditions)
+        light, pose = (self.conditions, self.pose) if conditions is None else conditions.split([CONDITIONS, POSES], 1)
+        style = self.direct(code) + self.mapping(code) + self.conditioning(light) + self.posing(pose)
         x = self.seed(style).unflatten(1, (7, 7, -1)).permute(0, 3, 1, 2)
         for level, (narrow, block) in enumerate(zip(self.narrow, self.blocks, strict=True)):
             x = narrow(x)

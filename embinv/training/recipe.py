@@ -13,9 +13,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from embinv.datasets.labels import Label
 from embinv.photo.geometry import SIZE
 from embinv.training import targets
-from embinv.training.adversary import Adversary, adversary_loss, realism_loss
+from embinv.training.adversary import PARTS, Adversary, adversary_loss, realism_loss
+from embinv.training.conditions import Conditions
 from embinv.training.loop import DEVICE, Budget, low_precision, on_device, to_tensor
 from embinv.training.losses import eye_error, face_weights, map_error, nudge, texture_error, weighted_error
 from embinv.training.recognisers import Recogniser, Teacher
@@ -24,13 +26,14 @@ from embinv.training.resnet import ResNetMaps
 WEIGHTS = {
     "pixels": 1.0,
     "light": 0.5,
-    "eyes": 0.9,
+    "eyes": 0.6,
     "texture": 0.05,
     "perceptual": 0.45,
     "maps": 0.5,
     "identity": 1.0,
     "teacher": 1.0,
     "realism": 0.2,
+    "parts": 0.08,
 }
 OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 3.0}  # The bridge is a regression, which shrinks that gradient.
 _STRANGERS_IDENTITY = 0.15  # Asked to match noise in full, a face becomes a caricature.
@@ -52,13 +55,13 @@ def strangers(embeddings: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Photos:
-    """The rows `fitting` of `crops`, and the box of real pixels, the embedding and the group of each."""
+    """The rows `fitting` of `crops`, and the box of real pixels, the embedding and the label of each."""
 
     crops: np.ndarray
     fitting: np.ndarray
     boxes: Tensor
     embeddings: Tensor
-    groups: Sequence[str | None]
+    labels: Sequence[Label]
 
     def faces(self, rows: np.ndarray | slice) -> Tensor:
         return to_tensor(self.crops[self.fitting[rows]])
@@ -88,15 +91,17 @@ class Recipe:
 
         smeared = ((photos.boxes[:, 2:] - photos.boxes[:, :2]).prod(1) < _WHOLE * SIZE**2).cpu().numpy()
         crops = [photos.crops[row] for row in photos.fitting]
-        chances = targets.chances(crops, photos.embeddings.cpu().numpy(), photos.groups)
+        chances = targets.chances(crops, photos.embeddings.cpu().numpy(), photos.labels)
         kinds = [kind if kind.any() else chances for kind in (chances * smeared, chances * ~smeared)]
         self.ladders = [np.cumsum(kind / kind.sum())[:-1] for kind in kinds]
         self.smeared = torch.from_numpy(smeared).float().to(DEVICE)
 
+        whole = torch.from_numpy(kinds[1] / kinds[1].sum()).to(photos.embeddings)
+        self.mean = whole @ photos.embeddings
+
         some = photos.about(8000)
-        self.conditions = targets.Conditions(
-            photos.faces(some), photos.embeddings[some], self.smeared[some], photos.groups[some]
-        ).to(DEVICE)
+        groups = [label.group for label in photos.labels[some]]
+        self.conditions = Conditions(photos.faces(some), photos.embeddings[some], self.smeared[some], groups).to(DEVICE)
         self.resnet = on_device(ResNetMaps(photos.faces(photos.about(128))))
         self.adversary = on_device(Adversary(photos.embeddings.shape[1]))
         self.places = [F.adaptive_avg_pool2d(face_weights()[None, None], side).to(DEVICE) for side in (28, 14, 7)]
@@ -113,13 +118,13 @@ class Recipe:
             return self.inverter(inputs, told).float()
 
     def _judge(
-        self, fake: Tensor, real: Tensor, maps: list[Tensor], real_seen: list[Tensor], inputs: Tensor
+        self, fake: Tensor, real: Tensor, maps: list[Tensor], real_seen: list[Tensor], hints: Tensor
     ) -> tuple[dict[str, Tensor], Tensor, list[Tensor]]:
         paired, unseen = self.paired, self.unseen
         fake_maps, again = self.recogniser.look(fake)
         with low_precision():
             seen = self.resnet(fake)
-            scores = self.adversary(fake[unseen:], [one[unseen:] for one in seen], inputs[unseen:])
+            scores = self.adversary(fake[unseen:], [one[unseen:] for one in seen], hints[unseen:])
         errors = [weighted_error(f[:paired], r, w) for f, r, w in zip(seen, real_seen, self.places, strict=True)]
         losses = {
             # On a small version, pixels fix the colours and leave the detail to the other losses.
@@ -128,13 +133,14 @@ class Recipe:
             "texture": texture_error(fake[unseen:paired], real[unseen:]),
             "perceptual": torch.stack(errors).mean(),
             "maps": map_error([one[:paired] for one in fake_maps], maps),
-            "realism": realism_loss(scores),
+            "realism": realism_loss(scores[: -len(PARTS)]),
+            "parts": realism_loss(scores[-len(PARTS) :]),
         }
         return losses, again, [one.detach() for one in seen]
 
-    def _tell_apart(self, faces: Tensor, maps: list[Tensor], inputs: Tensor) -> Tensor:
+    def _tell_apart(self, faces: Tensor, maps: list[Tensor], hints: Tensor) -> Tensor:
         with low_precision():
-            return adversary_loss(self.adversary(faces, maps, inputs), self.paired - self.unseen)
+            return adversary_loss(self.adversary(faces, maps, hints), self.paired - self.unseen)
 
     def _recognise(self, network: nn.Module, faces: Tensor, wanted: Tensor) -> Tensor:
         with low_precision():
@@ -169,8 +175,10 @@ class Recipe:
         fake = torch.cat([shown.lerp(whole[:paired], inside), whole[paired:]])
         fake = fake.contiguous(memory_format=torch.channels_last)
 
+        # People's embeddings share a mean. Left in, it would give a stranger away whatever the picture.
+        hints = torch.cat([inputs[:-spare] - self.mean, inputs[-spare:]])
         self.adversary.requires_grad_(False)
-        losses, again, seen = self.judge(fake, shown, maps, real_seen, inputs)
+        losses, again, seen = self.judge(fake, shown, maps, real_seen, hints)
         likeness = (self.recogniser.as_the_system_sees(fake, again) * inputs).sum(1)
         losses["identity"] = (self.identity * (1 - likeness)).mean()
         people = slice(paired, paired + spare)  # Left to the adversary, they get the commonest skin tone.
@@ -179,12 +187,14 @@ class Recipe:
             few = slice(max(unseen, paired - spare - 1), paired + spare)
             wanted = torch.from_numpy(self.teacher.embeddings[rows[few]]).to(DEVICE)
             losses["teacher"] = self.recognise(self.teacher.network, fake[few], wanted)
-        weights = (OUTSIDE_WEIGHTS if outside else WEIGHTS) | ({"realism": 0} if done < self.realism_from else {})
+        weights = OUTSIDE_WEIGHTS if outside else WEIGHTS
+        if done < self.realism_from:
+            weights = weights | {"realism": 0, "parts": 0}
         torch.stack([weights[name] * loss for name, loss in losses.items()]).sum().backward()
 
         self.adversary.requires_grad_(True)
         pairs = zip([shown, *real_seen], [fake.detach(), *seen], strict=True)
         both = [torch.cat([r[unseen:], f[unseen:]]) for r, f in pairs]
-        losses["adversary"] = self.tell_apart(both[0], both[1:], torch.cat([inputs[unseen:paired], inputs[unseen:]]))
+        losses["adversary"] = self.tell_apart(both[0], both[1:], torch.cat([hints[unseen:paired], hints[unseen:]]))
         losses["adversary"].backward()
         return losses

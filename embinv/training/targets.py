@@ -1,76 +1,55 @@
-"""Which photos the inverter aims at, and what it is told of each besides the embedding."""
+"""Which photos the inverter aims at."""
 
+from bisect import bisect
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from scipy.stats import rankdata
-from sklearn.linear_model import Ridge, RidgeClassifier
-from torch import Tensor, nn
-from torch.nn import functional as F
+from sklearn.linear_model import RidgeClassifier
 
-_FACE = np.s_[44:100, 32:80]
-_GROUP_WEIGHT = 60  # of a group's mean, against all its photos together
+from embinv.datasets.labels import Label
+from embinv.vectors import unit
+
+FACE = np.s_[44:100, 32:80]
+_AGES = (40, 60)  # where the middle and the oldest band begin
+_EVENNESS = 0.6  # At 1, a rare kind of people would be drawn as often as a common one.
+_ODD = 0.25  # This share of the faces, the least like the mean one, is drawn less often.
 
 
-def chances(crops: Sequence[np.ndarray], embeddings: np.ndarray, groups: Sequence[str | None]) -> np.ndarray:
-    """How often to draw each face: sharp photos more often than blurred ones, and rare groups more than their share.
+def _plainness(crops: Sequence[np.ndarray]) -> np.ndarray:
+    """How well each face's edges lie on the mean face's. It is low for profiles and for hidden or misplaced faces."""
+    small = np.array([crop[FACE][..., 1].reshape(14, 4, 12, 4).mean((1, 3)) for crop in crops])
+    edges = unit(np.diff(small, axis=1).reshape(len(crops), -1) + 1e-6)
+    return (edges * edges.mean(0)).sum(1)
 
-    Sharpness is ranked within a group, or dark skin would count as blurred. A face with no group gets a model's guess.
-    """
-    names = np.array([group or "" for group in groups])
+
+def _guessed(names: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
+    """The names, with a model's guess for each empty one."""
     given = names != ""
-    if len(set(names[given])) > 1 and not given.all():
-        names[~given] = (
-            RidgeClassifier(class_weight="balanced").fit(embeddings[given], names[given]).predict(embeddings[~given])
-        )
-    detail = np.array([np.abs(np.diff(crop[_FACE][..., 1].astype(np.int16))).mean() for crop in crops])
-    weights = np.empty(len(crops))
-    for name, labelled in set(zip(names, given, strict=True)):
-        rows = (names == name) & (given == labelled)
-        weights[rows] = rankdata(detail[rows]) / rows.sum() ** 1.6
-    return weights
+    if len(set(names[given])) < 2 or given.all():
+        return names
+    model = RidgeClassifier(class_weight="balanced").fit(embeddings[given], names[given])
+    return np.where(given, names, model.predict(embeddings))
 
 
-def _measure(faces: Tensor) -> Tensor:
-    """Each photo's colours on a 4x4 grid, and its sharpness."""
-    detail = faces[:, 1, _FACE[0], _FACE[1]].diff().abs().mean((1, 2))
-    return torch.cat([F.adaptive_avg_pool2d(faces, 4).flatten(1), 0.3 * (detail[:, None] + 1e-3).log()], 1)
+def _members(names: Sequence[str], embeddings: np.ndarray) -> list[np.ndarray]:
+    """A mask for each name. Guesses stand apart from labels, since they come from other photos."""
+    given = np.array(names) != ""
+    filled = _guessed(np.array(names), embeddings)
+    return [(filled == name) & (given == labelled) for name, labelled in set(zip(filled, given, strict=True))]
 
 
-def _fair_regression(known: np.ndarray, measured: np.ndarray, groups: Sequence[str | None]) -> Ridge:
-    """Each group's mean joins as a heavy row. A plain regression draws every group towards the commonest."""
-    members = [np.array([group == name for group in groups]) for name in sorted(set(groups), key=str)]
-    known, measured = (np.vstack([rows, *(rows[some].mean(0) for some in members)]) for rows in (known, measured))
-    weights = [1] * (len(known) - len(members)) + [_GROUP_WEIGHT * some.sum() for some in members]
-    return Ridge(alpha=1).fit(known, measured, weights)
+def chances(crops: Sequence[np.ndarray], embeddings: np.ndarray, labels: Sequence[Label]) -> np.ndarray:
+    """How often to draw each face: sharp, plain photos more, and rare groups, ages and genders more than their share.
 
-
-class Conditions(nn.Module):
-    """The conditions of a photo: its light, backdrop and sharpness, as far as its embedding does not foretell them.
-
-    An inverter that is not told them must guess them from the person, and gives dark skin the dim light of the set
-    that has most of it. They are whitened, so zero is the usual. The last number is 1 for a crop with a smeared border.
+    Photos are ranked within a group, or dark skin would count as blurred.
     """
-
-    weight: Tensor
-    bias: Tensor
-    whitening: Tensor
-
-    def __init__(self, faces: Tensor, embeddings: Tensor, smeared: Tensor, groups: Sequence[str | None] = ()) -> None:
-        super().__init__()
-        known, measured = torch.cat([embeddings, smeared[:, None]], 1).cpu(), _measure(faces).cpu()
-        ridge = _fair_regression(known.numpy(), measured.numpy(), groups)
-        self.register_buffer("weight", torch.from_numpy(ridge.coef_.T).float())
-        self.register_buffer("bias", torch.from_numpy(ridge.intercept_).float())
-        variances, vectors = torch.linalg.eigh(torch.cov((measured - known @ self.weight - self.bias).T))
-        self.register_buffer("whitening", vectors / (variances.clamp(min=0) + 0.004).sqrt() @ vectors.T)
-
-    def forward(self, faces: Tensor, embeddings: Tensor, smeared: Tensor) -> Tensor:
-        foretold = torch.cat([embeddings, smeared[:, None]], 1) @ self.weight + self.bias
-        return torch.cat([(_measure(faces) - foretold) @ self.whitening, 2 * smeared[:, None]], 1)
-
-    def error(self, faces: Tensor, embeddings: Tensor, told: Tensor) -> Tensor:
-        """How far faces are from the colours and sharpness that their embeddings and conditions call for."""
-        excess = self(faces, embeddings, told[:, -1] / 2) - told
-        return torch.linalg.solve(self.whitening, excess[:, :-1], left=False).abs().mean()
+    detail = np.array([np.abs(np.diff(crop[FACE][..., 1].astype(np.int16))).mean() for crop in crops])
+    plainness, weights = _plainness(crops), np.empty(len(crops))
+    for rows in _members([label.group or "" for label in labels], embeddings):
+        sharp, plain = (rankdata(measure[rows]) / rows.sum() for measure in (detail, plainness))
+        weights[rows] = sharp * np.minimum(1, plain / _ODD) ** 2 / rows.sum() ** _EVENNESS
+    kinds = ["" if label.age is None else f"{label.female} {bisect(_AGES, label.age)}" for label in labels]
+    for rows in _members(kinds, embeddings):
+        weights[rows] /= rows.sum() ** _EVENNESS
+    return weights

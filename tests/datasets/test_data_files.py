@@ -124,3 +124,10 @@ def test_a_download_that_was_stopped_while_unpacking_starts_again(people, tmp_pa
 
     monkeypatch.setattr("sklearn.datasets.fetch_lfw_pairs", fetch)
     assert len(lfw.Lfw().images) == 240
+
+
+def test_an_age_is_a_number_or_the_start_of_a_band_and_anything_else_is_none(tmp_path):
+    ages = {"34": 34, "34.5": 34, "50-59": 50, "more than 70": 70, "60+": 60, "young": None, "": None}
+    (tmp_path / "ages.csv").write_text("image,gender,Age\n" + "".join(f"{i},f,{age}\n" for i, age in enumerate(ages)))
+    labels = read_labels([tmp_path / "ages.csv"])
+    assert [labels.of(str(i)).age for i in range(len(ages))] == list(ages.values())

@@ -3,43 +3,10 @@ import onnx
 import pytest
 import torch
 
-from embinv.training import export, losses, targets
-from embinv.training.adversary import adversary_loss
+from embinv.training import export, losses
+from embinv.training.adversary import PARTS, Adversary, adversary_loss
 from embinv.training.networks import Inverter
 from embinv.training.recipe import strangers
-
-
-def test_sharp_photos_are_preferred_within_a_group_and_never_between_groups(faces):
-    crops = [faces[0] // divisor for divisor in (1, 2, 3, 4)]
-    chances = targets.chances(crops, np.eye(4), ["light", "light", "dark", "dark"])
-    assert chances[0] == chances[2] == 2 * chances[1] == 2 * chances[3]
-
-
-def test_conditions_tell_a_photos_light_and_not_its_persons_skin_tone():
-    levels = torch.tensor([-0.7, -0.5, 0.3, 0.5] * 100)
-    faces, people = levels[:, None, None, None].expand(-1, 3, 112, 112), torch.eye(2)[[0, 0, 1, 1] * 100]
-    told = targets.Conditions(faces, people, torch.zeros(400))(faces, people, torch.zeros(400))[:4, :48]
-    assert told.sum(1).sign().tolist() == [-1, 1, -1, 1] and told.norm(dim=1).tolist() == pytest.approx(
-        [1] * 4, abs=0.05
-    )
-
-
-def test_no_group_is_foretold_lighter_than_it_is_even_if_the_embedding_tells_them_apart_poorly():
-    torch.manual_seed(0)
-    levels = torch.tensor([-0.5, 0.5] * 100)
-    faces, groups = levels[:, None, None, None].expand(-1, 3, 112, 112), ["dark", "light"] * 100
-    known = (levels[:, None] + 0.5 * torch.randn(200, 1), torch.zeros(200))
-    plain, fair = (targets.Conditions(faces, *known, given) for given in ((), groups))
-    foretold = [(known[0][::2] @ one.weight[:1] + one.bias)[:, 0].mean() for one in (plain, fair)]
-    assert foretold == [pytest.approx(-0.25, abs=0.06), pytest.approx(-0.5, abs=0.02)]
-
-
-def test_a_face_that_is_lighter_than_its_conditions_say_is_off_by_that_much():
-    levels = torch.tensor([-0.7, -0.5, 0.3, 0.5] * 100)
-    faces, people = levels[:, None, None, None].expand(-1, 3, 112, 112), torch.eye(2)[[0, 0, 1, 1] * 100]
-    conditions = targets.Conditions(faces, people, smeared := torch.arange(400) % 3 / 2)
-    told = conditions(faces, people, smeared)
-    assert conditions.error(faces + 0.25, people, told) == pytest.approx(0.25 * 48 / 49, abs=1e-3)
 
 
 def test_strangers_are_mostly_noise():
@@ -50,6 +17,15 @@ def test_strangers_are_mostly_noise():
 
 def test_the_hinge_loss_by_hand():
     assert adversary_loss([torch.tensor([2.0, 0.5, -0.25])], real=2) == pytest.approx(0.25 + 0.75)
+
+
+def test_each_part_of_the_face_has_a_head_that_sees_nothing_else():
+    torch.manual_seed(0)
+    faces = torch.randn(1, 3, 112, 112, requires_grad=True)
+    maps = [torch.zeros(1, 64 << level, 28 >> level, 28 >> level) for level in range(3)]
+    for part, scores in zip(PARTS, Adversary(4)(faces, maps, torch.zeros(1, 4))[-len(PARTS) :], strict=True):
+        seen = torch.autograd.grad(scores.sum(), faces)[0] != 0
+        assert seen[part].all() and seen.sum() == seen[part].numel()
 
 
 def test_training_goes_on_from_an_inverter_of_the_first_release(system, embeddings, tmp_path):

@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+
+from embinv.datasets.labels import Label
+from embinv.training.targets import chances
+
+
+def test_sharp_photos_are_preferred_within_a_group_and_never_between_groups(faces):
+    crops = [faces[0] // divisor for divisor in (1, 2, 3, 4)]
+    drawn = chances(crops, np.eye(4), [Label(group=name) for name in ("light", "light", "dark", "dark")])
+    assert drawn[0] == drawn[2] == 2 * drawn[1] == 2 * drawn[3]
+
+
+def test_a_misplaced_face_is_drawn_less(faces):
+    crop = faces[0].copy()
+    crop[44:100] = np.roll(crop[44:100], 20, axis=0)  # It is as sharp as before.
+    drawn = chances([crop] + [faces[0]] * 7, np.eye(8), [Label()] * 8)
+    assert drawn[0] == pytest.approx(drawn[1] / 4)
+
+
+def test_a_rare_age_is_drawn_more_whether_it_is_labelled_or_guessed(faces):
+    labels = [Label(age=age) for age in (70, 20, 25, 30, 39)] + [Label()] * 5
+    drawn = chances([faces[0]] * 10, np.eye(2)[[0, 1, 1, 1, 1] * 2], labels)
+    assert drawn / drawn[1] == pytest.approx([4**0.6, 1, 1, 1, 1] * 2)
