@@ -12,6 +12,7 @@ from embinv.training.networks import CONDITIONS
 from embinv.training.targets import FACE
 
 _GROUP_WEIGHT = 60  # of a group's mean, against all its photos together
+_POSE_GAIN = 3  # It makes the pose heard beside the embedding.
 # The face, the eyes and the mouth: where each is, how much it is shrunk, and how many of its components are told.
 _VIEWS = ((np.s_[16:112, 16:96], 4, 12), (np.s_[46:58, 28:84], 1, 8), (np.s_[80:106, 34:78], 2, 12))
 
@@ -86,7 +87,7 @@ class Conditions(nn.Module):
     def forward(self, faces: Tensor, embeddings: Tensor, smeared: Tensor) -> Tensor:
         known = torch.cat([embeddings, smeared[:, None]], 1)
         pose = self.pose(known, torch.cat(_shapes(faces), 1) @ self.components)
-        return torch.cat([self.light(known, _light(faces)), 2 * smeared[:, None], pose], 1)
+        return torch.cat([self.light(known, _light(faces)), 2 * smeared[:, None], _POSE_GAIN * pose], 1)
 
     def error(self, faces: Tensor, embeddings: Tensor, told: Tensor) -> Tensor:
         """How far faces are from the colours and sharpness that their embeddings and conditions call for."""

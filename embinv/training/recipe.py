@@ -27,13 +27,13 @@ WEIGHTS = {
     "pixels": 1.0,
     "light": 0.5,
     "eyes": 0.6,
-    "texture": 0.05,
-    "perceptual": 0.45,
-    "maps": 0.5,
+    "texture": 0.1,
+    "perceptual": 1.1,
+    "maps": 1.0,
     "identity": 1.0,
-    "teacher": 1.0,
-    "realism": 0.2,
-    "parts": 0.08,
+    "teacher": 0.45,  # Its gradient is so noisy that at 1 it drowns all the others.
+    "realism": 0.28,
+    "parts": 0.18,
 }
 OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 3.0}  # The bridge is a regression, which shrinks that gradient.
 _STRANGERS_IDENTITY = 0.15  # Asked to match noise in full, a face becomes a caricature.
@@ -166,7 +166,7 @@ class Recipe:
             real, inside = real.flip(3), inside.flip(3)
         shift = (random.uniform(-1.5, 1.5), random.uniform(-1.5, 1.5))
         with torch.no_grad():
-            shown, inside = nudge(real, shift), nudge(inside, shift)
+            shown, inside = nudge(targets.soften_backdrop(real), shift), nudge(inside, shift)
             maps, ours, real_seen = self.see(shown)
             inputs = self.photos.embeddings[rows[:paired]] if outside else ours
             told = self.conditions(real, inputs, self.smeared[rows[:paired]])

@@ -1,13 +1,17 @@
-"""Which photos the inverter aims at."""
+"""Which photos the inverter aims at, and how they are prepared."""
 
 from bisect import bisect
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from scipy.stats import rankdata
 from sklearn.linear_model import RidgeClassifier
+from torch import Tensor
+from torch.nn import functional as F
 
 from embinv.datasets.labels import Label
+from embinv.photo.geometry import SIZE
 from embinv.vectors import unit
 
 FACE = np.s_[44:100, 32:80]
@@ -53,3 +57,11 @@ def chances(crops: Sequence[np.ndarray], embeddings: np.ndarray, labels: Sequenc
     for rows in _members(kinds, embeddings):
         weights[rows] /= rows.sum() ** _EVENNESS
     return weights
+
+
+def soften_backdrop(faces: Tensor) -> Tensor:
+    """Put the edges out of focus, as in a portrait. An inverter that is asked for detail there paints blotches."""
+    steps = torch.arange(SIZE, device=faces.device)
+    radius = torch.hypot((steps[:, None] - 54) / 80, (steps[None] - 55.5) / 47)
+    small = F.avg_pool2d(F.avg_pool2d(faces, 4), 3, 1, 1, count_include_pad=False)
+    return faces.lerp(F.interpolate(small, SIZE, mode="bilinear"), ((radius - 0.88) / 0.24).clamp(0, 1))
