@@ -1,4 +1,4 @@
-"""What the inverter is told of a photo in training, besides its embedding. Export fixes all of it."""
+"""What the inverter is told of a photo in training, besides its embedding. Afterwards it invents all of it."""
 
 from collections.abc import Sequence
 

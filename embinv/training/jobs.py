@@ -21,6 +21,7 @@ from embinv.system.runtime import OnnxEmbedder
 from embinv.training.distillation import LabelledViews
 from embinv.training.embedder import train_embedder
 from embinv.training.export import export_embedder, export_inverter, load_weights
+from embinv.training.invention import fit_invention
 from embinv.training.inverter import train_inverter
 from embinv.training.live import LiveViews
 from embinv.training.loop import DEVICE_NAME, Budget
@@ -214,7 +215,7 @@ def make_inverter(
     if foreign and not borrowed and isinstance(inverter, Inverter):
         inverter.damp_input(torch.from_numpy(embeddings))
     if isinstance(inverter, Inverter):
-        inverter.cpu().fit_rarity(torch.from_numpy(embeddings[::step]))
+        fit_invention(inverter.cpu(), torch.from_numpy(embeddings[::step]))
     manifest = Manifest.read(system.folder)  # A probe may have been fitted in the meantime.
     _record(manifest, "inverter", start, recipe | {"teacher": teacher.name if teacher else ""} | run)
     with writing(system.folder, manifest) as scratch:

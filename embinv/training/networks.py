@@ -12,6 +12,8 @@ from embinv.training.winograd import Conv3x3
 LENGTH = 512
 CONDITIONS, POSES = 50, 32  # how many numbers `conditions.Conditions` gives for the light, and then for the pose
 _SHARPNESS = 0.6  # of a rebuilt face, in standard deviations above the usual
+_NOISE = 0.65  # A code that is this much more unusual than real ones is nobody's.
+_CALMING = 300.0  # how strongly its rare directions are muted
 
 
 def _conv_norm(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -132,10 +134,11 @@ class Inverter(nn.Module):
     widths = (160, 128, 64, 32)  # at 7, 14, 28 and 56 px
     directions = 256
     # Earlier inverters lack these.
-    additions = ("conditions", "conditioning", "pose", "posing", "finer", "grain", "rarity")
+    additions = ("conditions", "conditioning", "pose", "posing", "finer", "grain", "rarity", "whims")
     conditions: Tensor
     pose: Tensor
     rarity: Tensor
+    whims: Tensor
     mean: Tensor
     basis: Tensor
     finish: Tensor
@@ -156,6 +159,7 @@ class Inverter(nn.Module):
         self.register_buffer("conditions", torch.zeros(1, CONDITIONS))
         self.conditions[0, -2] = _SHARPNESS
         self.register_buffer("rarity", torch.zeros(self.directions))
+        self.register_buffer("whims", torch.zeros(self.directions, 2 * (CONDITIONS + POSES)))
         self.conditioning = nn.Linear(CONDITIONS, style, bias=False)
         self.register_buffer("pose", torch.zeros(1, POSES))
         self.posing = nn.Linear(POSES, style, bias=False)
@@ -182,7 +186,7 @@ class Inverter(nn.Module):
 
     @torch.no_grad()
     def fit_rarity(self, embeddings: Tensor) -> None:
-        """Learn how unusual a code is. One that is more so than real ones is shrunk, or it would give a caricature."""
+        """Learn how unusual a code is. One that is more so than real ones is calmed, or it would give a caricature."""
         squares = self._code(embeddings).square()
         weights = 1 / (squares.mean(0) + 1e-3)
         self.rarity.copy_(weights / (squares @ weights).quantile(0.9))
@@ -193,12 +197,20 @@ class Inverter(nn.Module):
         variances, vectors = torch.linalg.eigh(torch.cov(embeddings.T.to(self.basis)))
         self.basis.copy_(vectors * variances / (variances + 0.1 / len(self.mean)) @ vectors.T @ self.basis)
 
+    def _invent(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+        """The code, muted in its rare directions as far as it is unusual, and the conditions that it picks."""
+        whitened = self._code(embeddings) * self.rarity.sqrt()
+        excess = (whitened.square().sum(1, keepdim=True) - 1).clamp(min=0)
+        stranger = (excess / _NOISE).clamp(max=1).square()
+        # Noise lacks the mean that people's embeddings share, and would give every stranger the opposite of it.
+        code = self._code(embeddings + stranger * self.mean) / (1 + _CALMING * excess * self.rarity)
+        mild, bold = (F.normalize(whitened) @ self.whims).chunk(2, 1)
+        return code, torch.cat([self.conditions, self.pose], 1) + mild + stranger * (bold - mild)
+
     def forward(self, embeddings: Tensor, conditions: Tensor | None = None) -> Tensor:
-        """Only training gives a photo's `conditions`. Otherwise they are fixed: the usual light, and sharp."""
-        code = self._code(embeddings)
-        if not self.training:  # In training, the adversary would undo this with harsher contrast.
-            code = code / ((code.square() * self.rarity).sum(1, keepdim=True).clamp(min=1)) ** 0.8
-        light, pose = (self.conditions, self.pose) if conditions is None else conditions.split([CONDITIONS, POSES], 1)
+        """Only training gives a photo's `conditions`. Otherwise they are invented, from the embedding alone."""
+        code, conditions = self._invent(embeddings) if conditions is None else (self._code(embeddings), conditions)
+        light, pose = conditions.split([CONDITIONS, POSES], 1)
         style = self.direct(code) + self.mapping(code) + self.conditioning(light) + self.posing(pose)
         x = self.seed(style).unflatten(1, (7, 7, -1)).permute(0, 3, 1, 2)
         for level, (narrow, block) in enumerate(zip(self.narrow, self.blocks, strict=True)):

@@ -30,13 +30,13 @@ WEIGHTS = {
     "texture": 0.1,
     "perceptual": 1.1,
     "maps": 1.0,
-    "identity": 1.0,
-    "teacher": 0.45,  # Its gradient is so noisy that at 1 it drowns all the others.
+    "identity": 1.5,
+    "teacher": 0.65,  # Its gradient is so noisy that at 1 it drowns all the others.
     "realism": 0.28,
     "parts": 0.18,
 }
 OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 3.0}  # The bridge is a regression, which shrinks that gradient.
-_STRANGERS_IDENTITY = 0.15  # Asked to match noise in full, a face becomes a caricature.
+_STRANGERS_IDENTITY = 0.3  # A blend may be one that no face has, and asked for in full it would give a caricature.
 _WHOLE = 0.97  # A crop with this share of real pixels counts as whole.
 
 
@@ -47,10 +47,10 @@ def real_pixels(boxes: Tensor) -> Tensor:
     return ((x >= left) & (x < right) & (x[:, None] >= top) & (x[:, None] < bottom)).float()
 
 
-def strangers(embeddings: Tensor) -> Tensor:
-    """Noise, with a share of each embedding left in that is mostly small."""
-    share = 0.9 * torch.rand_like(embeddings[:, :1]) ** 2
-    return F.normalize(share * embeddings + (1 - share**2).sqrt() * F.normalize(torch.randn_like(embeddings)))
+def strangers(people: Tensor, count: int) -> Tensor:
+    """Embeddings of nobody: random blends that have the mean and the spread of these people's."""
+    mean, shares = people.mean(0), F.normalize(torch.randn(count, len(people), device=people.device))
+    return F.normalize(mean + shares @ (people - mean))
 
 
 @dataclass(frozen=True)
@@ -96,9 +96,6 @@ class Recipe:
         self.ladders = [np.cumsum(kind / kind.sum())[:-1] for kind in kinds]
         self.smeared = torch.from_numpy(smeared).float().to(DEVICE)
 
-        whole = torch.from_numpy(kinds[1] / kinds[1].sum()).to(photos.embeddings)
-        self.mean = whole @ photos.embeddings
-
         some = photos.about(8000)
         groups = [label.group for label in photos.labels[some]]
         self.conditions = Conditions(photos.faces(some), photos.embeddings[some], self.smeared[some], groups).to(DEVICE)
@@ -109,22 +106,22 @@ class Recipe:
         self.judge, self.tell_apart = budget.compiled(self._judge), budget.compiled(self._tell_apart)
         self.recognise = budget.compiled(self._recognise)
 
-    def _see(self, real: Tensor) -> tuple[list[Tensor], Tensor, list[Tensor]]:
+    def _see(self, shown: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         with low_precision():
-            return *self.recogniser.look(real), self.resnet(real)
+            return self.recogniser.look(shown)[0], self.resnet(shown)
 
     def _rebuild(self, inputs: Tensor, told: Tensor) -> Tensor:
         with low_precision():
             return self.inverter(inputs, told).float()
 
     def _judge(
-        self, fake: Tensor, real: Tensor, maps: list[Tensor], real_seen: list[Tensor], hints: Tensor
+        self, fake: Tensor, real: Tensor, maps: list[Tensor], real_seen: list[Tensor], inputs: Tensor
     ) -> tuple[dict[str, Tensor], Tensor, list[Tensor]]:
         paired, unseen = self.paired, self.unseen
         fake_maps, again = self.recogniser.look(fake)
         with low_precision():
             seen = self.resnet(fake)
-            scores = self.adversary(fake[unseen:], [one[unseen:] for one in seen], hints[unseen:])
+            scores = self.adversary(fake[unseen:], [one[unseen:] for one in seen], inputs[unseen:])
         errors = [weighted_error(f[:paired], r, w) for f, r, w in zip(seen, real_seen, self.places, strict=True)]
         losses = {
             # On a small version, pixels fix the colours and leave the detail to the other losses.
@@ -138,47 +135,49 @@ class Recipe:
         }
         return losses, again, [one.detach() for one in seen]
 
-    def _tell_apart(self, faces: Tensor, maps: list[Tensor], hints: Tensor) -> Tensor:
+    def _tell_apart(self, faces: Tensor, maps: list[Tensor], inputs: Tensor) -> Tensor:
         with low_precision():
-            return adversary_loss(self.adversary(faces, maps, hints), self.paired - self.unseen)
+            return adversary_loss(self.adversary(faces, maps, inputs), self.paired - self.unseen)
 
     def _recognise(self, network: nn.Module, faces: Tensor, wanted: Tensor) -> Tensor:
         with low_precision():
             return 1 - (network(faces)[0] * wanted).sum(1).mean()
 
+    def _draw(self, kind: int, count: int, random: np.random.Generator) -> np.ndarray:
+        """Rows of smeared photos (0) or whole ones (1)."""
+        return np.searchsorted(self.ladders[kind], random.random(count))
+
     def _with_spares(
         self, inputs: Tensor, told: Tensor, rows: np.ndarray, random: np.random.Generator
     ) -> tuple[Tensor, Tensor]:
-        """Spare embeddings borrow whole photos' conditions, drawn towards the usual ones that export fixes."""
+        """Spare embeddings borrow whole photos' conditions, drawn towards the usual ones as invented ones are."""
         known = self.photos.embeddings
         borrowed = told[self.unseen + torch.arange(2 * self.spare) % (self.paired - self.unseen)]
         return (
-            torch.cat([inputs, known[rows], strangers(known[random.integers(len(known), size=self.spare)])]),
+            torch.cat([inputs, known[rows], strangers(known[self._draw(1, 64, random)], self.spare)]),
             torch.cat([told, borrowed * torch.rand_like(borrowed[:, :1]).sqrt()]),
         )
 
     def step(self, random: np.random.Generator, done: float) -> dict[str, Tensor]:
         paired, unseen, spare, outside = self.paired, self.unseen, self.spare, self.recogniser.outside
         counts = ((0, unseen), (1, paired - unseen), (0, spare))
-        rows = np.concatenate([np.searchsorted(self.ladders[kind], random.random(count)) for kind, count in counts])
+        rows = np.concatenate([self._draw(kind, count, random) for kind, count in counts])
         real, inside = self.photos.faces(rows[:paired]), real_pixels(self.photos.boxes[rows[:paired]])
         if not outside and random.random() < 0.5:
             real, inside = real.flip(3), inside.flip(3)
         shift = (random.uniform(-1.5, 1.5), random.uniform(-1.5, 1.5))
         with torch.no_grad():
             shown, inside = nudge(targets.soften_backdrop(real), shift), nudge(inside, shift)
-            maps, ours, real_seen = self.see(shown)
-            inputs = self.photos.embeddings[rows[:paired]] if outside else ours
+            maps, real_seen = self.see(shown)
+            inputs = self.photos.embeddings[rows[:paired]] if outside else self.recogniser.look(real)[1]
             told = self.conditions(real, inputs, self.smeared[rows[:paired]])
             inputs, told = self._with_spares(inputs, told, rows[paired:], random)
         whole = nudge(self.rebuild(inputs, told), shift)
         fake = torch.cat([shown.lerp(whole[:paired], inside), whole[paired:]])
         fake = fake.contiguous(memory_format=torch.channels_last)
 
-        # People's embeddings share a mean. Left in, it would give a stranger away whatever the picture.
-        hints = torch.cat([inputs[:-spare] - self.mean, inputs[-spare:]])
         self.adversary.requires_grad_(False)
-        losses, again, seen = self.judge(fake, shown, maps, real_seen, hints)
+        losses, again, seen = self.judge(fake, shown, maps, real_seen, inputs)
         likeness = (self.recogniser.as_the_system_sees(fake, again) * inputs).sum(1)
         losses["identity"] = (self.identity * (1 - likeness)).mean()
         people = slice(paired, paired + spare)  # Left to the adversary, they get the commonest skin tone.
@@ -195,6 +194,6 @@ class Recipe:
         self.adversary.requires_grad_(True)
         pairs = zip([shown, *real_seen], [fake.detach(), *seen], strict=True)
         both = [torch.cat([r[unseen:], f[unseen:]]) for r, f in pairs]
-        losses["adversary"] = self.tell_apart(both[0], both[1:], torch.cat([hints[unseen:paired], hints[unseen:]]))
+        losses["adversary"] = self.tell_apart(both[0], both[1:], torch.cat([inputs[unseen:paired], inputs[unseen:]]))
         losses["adversary"].backward()
         return losses

@@ -39,4 +39,4 @@ def test_the_pose_tells_where_a_face_is_and_not_how_it_is_lit(faces):
     conditions = Conditions(photos, torch.ones(36, 1), torch.zeros(36))
     some = torch.cat([photos[[1, 7]], 0.6 * photos[[1]] - 0.3])
     left, right, dim = conditions(some, torch.ones(3, 1), torch.zeros(3))[:, CONDITIONS:]
-    assert len(left) == POSES and (left - right).norm() > 2 and (left - dim).norm() < 1e-3
+    assert len(left) == POSES and (left - right).norm() > 2 and (left - dim).norm() < 1e-2

@@ -9,10 +9,12 @@ from embinv.training.networks import Inverter
 from embinv.training.recipe import strangers
 
 
-def test_strangers_are_mostly_noise():
+def test_strangers_are_like_people_and_are_none_of_them():
     torch.manual_seed(0)
-    share = strangers(torch.eye(512)[[0] * 1000])[:, 0]
-    assert share.median() == pytest.approx(0.9 / 4, abs=0.04) and share.max() > 0.85
+    people = 0.6 * torch.eye(512)[0] + 0.8 * torch.eye(512)[1:101]
+    blends = strangers(people, 500)
+    assert blends[:, 0].mean() == pytest.approx(0.6, abs=0.02) and not blends[:, 101:].any()
+    assert (blends @ people.T).max() < 0.75
 
 
 def test_the_hinge_loss_by_hand():

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+import torch
 
 from embinv.datasets.labels import Label
-from embinv.training.targets import chances
+from embinv.training.targets import FACE, chances, soften_backdrop
 
 
 def test_sharp_photos_are_preferred_within_a_group_and_never_between_groups(faces):
@@ -22,3 +23,9 @@ def test_a_rare_age_is_drawn_more_whether_it_is_labelled_or_guessed(faces):
     labels = [Label(age=age) for age in (70, 20, 25, 30, 39)] + [Label()] * 5
     drawn = chances([faces[0]] * 10, np.eye(2)[[0, 1, 1, 1, 1] * 2], labels)
     assert drawn / drawn[1] == pytest.approx([4**0.6, 1, 1, 1, 1] * 2)
+
+
+def test_the_backdrop_loses_its_detail_and_the_face_none():
+    stripes = 0.25 + 0.5 * (-1.0) ** torch.arange(112).expand(1, 3, 112, 112)
+    soft = soften_backdrop(stripes)
+    assert torch.equal(soft[..., FACE[0], FACE[1]], stripes[..., FACE[0], FACE[1]]) and (soft[..., :2] == 0.25).all()
