@@ -7,24 +7,29 @@ from embinv.training.networks import CONDITIONS, POSES, Inverter
 from embinv.training.targets import FACE
 
 # How much the light, the sharpness, the border flag and the pose vary, in the units of `conditions.Conditions`.
-_PEOPLE = torch.tensor([0.6] * (CONDITIONS - 2) + [0.3, 0.0] + [0.6] * POSES)
-_STRANGERS = torch.tensor([0.85] * (CONDITIONS - 2) + [0.8, 0.0] + [2.6] * POSES)
+_PEOPLE = torch.tensor([0.6] * (CONDITIONS - 2) + [0.2, 0.0] + [0.5] * POSES)
+_STRANGERS = torch.tensor([0.7] * (CONDITIONS - 2) + [0.2, 0.0] + [1.8] * POSES)
 
 
 def fit_invention(inverter: Inverter, embeddings: Tensor) -> None:
     """Let each embedding pick its own light, backdrop and pose, by a fixed random map.
 
     In one light and one pose, the faces look like a row of masks, and strangers like each other.
-    A person's light varies only in ways that spare the skin tone.
+    The map spares the face's contrast, which would turn harsh, and a person's skin tone too.
     """
     inverter.eval().fit_rarity(embeddings)
     usual = torch.cat([inverter.conditions, inverter.pose], 1)
     some = embeddings[:: max(1, len(embeddings) // 16)][:16]
 
-    def skin_tone(change: Tensor) -> Tensor:
-        return inverter(some, usual + change * _PEOPLE)[..., FACE[0], FACE[1]].mean((0, 2, 3))
+    def contrast_and_tone(conditions: Tensor) -> Tensor:
+        skin = inverter(some, conditions)[..., FACE[0], FACE[1]]
+        return torch.cat([skin.std((2, 3)).mean()[None], skin.mean((0, 2, 3))])
 
-    tinting = torch.autograd.functional.jacobian(skin_tone, torch.zeros_like(_PEOPLE))
+    effects = torch.autograd.functional.jacobian(contrast_and_tone, usual)[:, 0]
     random = torch.randn(inverter.directions, len(_PEOPLE), generator=torch.Generator().manual_seed(0))
-    untinted = random - random @ torch.linalg.pinv(tinting) @ tinting
-    inverter.whims.copy_(torch.cat([untinted * _PEOPLE, random * _STRANGERS], 1))
+
+    def sparing(spared: Tensor) -> Tensor:
+        return random - random @ torch.linalg.pinv(spared) @ spared
+
+    strangers = (sparing(effects[:1] * _STRANGERS) + sparing(effects * _STRANGERS)) / 2  # Their tone varies by half.
+    inverter.whims.copy_(torch.cat([sparing(effects * _PEOPLE) * _PEOPLE, strangers * _STRANGERS], 1))

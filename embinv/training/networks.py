@@ -199,13 +199,13 @@ class Inverter(nn.Module):
 
     def _invent(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
         """The code, muted in its rare directions as far as it is unusual, and the conditions that it picks."""
-        whitened = self._code(embeddings) * self.rarity.sqrt()
-        excess = (whitened.square().sum(1, keepdim=True) - 1).clamp(min=0)
+        excess = ((self._code(embeddings).square() * self.rarity).sum(1, keepdim=True) - 1).clamp(min=0)
         stranger = (excess / _NOISE).clamp(max=1).square()
         # Noise lacks the mean that people's embeddings share, and would give every stranger the opposite of it.
-        code = self._code(embeddings + stranger * self.mean) / (1 + _CALMING * excess * self.rarity)
-        mild, bold = (F.normalize(whitened) @ self.whims).chunk(2, 1)
-        return code, torch.cat([self.conditions, self.pose], 1) + mild + stranger * (bold - mild)
+        code = self._code(embeddings + stranger * self.mean)
+        mild, bold = (F.normalize(code * self.rarity.sqrt()) @ self.whims).chunk(2, 1)
+        conditions = torch.cat([self.conditions, self.pose], 1) + mild + stranger * (bold - mild)
+        return code / (1 + _CALMING * excess * stranger.sqrt() * self.rarity), conditions
 
     def forward(self, embeddings: Tensor, conditions: Tensor | None = None) -> Tensor:
         """Only training gives a photo's `conditions`. Otherwise they are invented, from the embedding alone."""

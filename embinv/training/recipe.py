@@ -1,7 +1,7 @@
 """embinv's own recipe for an inverter: what a batch holds, and which losses it meets.
 
 A batch has three parts. Crops with a smeared border are rebuilt and never shown to the adversary. Whole crops are
-rebuilt, and are its photographs. Spare embeddings, of people from the first kind and of nobody, have no picture to
+rebuilt, and are its photographs. Spare embeddings, of people from either kind and of nobody, have no picture to
 match: they must look like photographs, and keep their identity and the skin tone that it foretells.
 """
 
@@ -31,7 +31,7 @@ WEIGHTS = {
     "perceptual": 1.1,
     "maps": 1.0,
     "identity": 1.5,
-    "teacher": 0.65,  # Its gradient is so noisy that at 1 it drowns all the others.
+    "teacher": 0.65,  # Its gradient is so noisy that a higher weight slows all other learning.
     "realism": 0.28,
     "parts": 0.18,
 }
@@ -160,7 +160,7 @@ class Recipe:
 
     def step(self, random: np.random.Generator, done: float) -> dict[str, Tensor]:
         paired, unseen, spare, outside = self.paired, self.unseen, self.spare, self.recogniser.outside
-        counts = ((0, unseen), (1, paired - unseen), (0, spare))
+        counts = ((0, unseen), (1, paired - unseen), (int(random.integers(2)), spare))
         rows = np.concatenate([self._draw(kind, count, random) for kind, count in counts])
         real, inside = self.photos.faces(rows[:paired]), real_pixels(self.photos.boxes[rows[:paired]])
         if not outside and random.random() < 0.5:
