@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.parametrizations import spectral_norm
 
+from embinv.training.networks import Embedder
 from embinv.training.resnet import ResNetMaps
 
 PARTS = (np.s_[..., 40:64, 24:88], np.s_[..., 80:104, 32:80])  # the eyes and the mouth
@@ -32,7 +33,8 @@ class _Head(nn.Module):
 class Adversary(nn.Module):
     """A projected discriminator (Sauer et al., 2021): small heads on a frozen network's maps, and one on the pixels.
 
-    Two more heads see only the eyes and the mouth, which are too small a share of the picture for the others.
+    One head sees the embedder's 14 px map, where features drawn only for a recogniser show.
+    Two more see only the eyes and the mouth, which are too small a share of the picture for the others.
     It is told the embedding, so that it asks for a likely photo of that person rather than of the commonest people.
     """
 
@@ -45,13 +47,14 @@ class Adversary(nn.Module):
                 _Head(length, fine, (64, 2), (96, 2)),
                 _Head(length, middle, (96, 2), (96, 1)),
                 _Head(length, coarse, (128, 1), (128, 2)),
+                _Head(length, Embedder.widths[1], (96, 2), (96, 1)),
                 *(_Head(length, 3, (32, 2), (64, 1), (64, 2), (96, 2)) for _ in PARTS),
             ]
         )
 
     def forward(self, faces: Tensor, maps: list[Tensor], embeddings: Tensor) -> list[Tensor]:
-        pixels = 6 * (faces - faces.mean((2, 3), keepdim=True))
-        parts = [6 * (faces[part] - faces[part].mean((2, 3), keepdim=True)) for part in PARTS]
+        views = [faces, *(faces[part] for part in PARTS)]
+        pixels, *parts = (6 * (view - view.mean((2, 3), keepdim=True)) for view in views)
         return [head(seen, embeddings) for head, seen in zip(self.heads, [pixels, *maps, *parts], strict=True)]
 
 

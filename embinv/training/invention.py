@@ -1,6 +1,7 @@
 """How a trained inverter fills in what an embedding leaves open."""
 
 import torch
+from sklearn.cluster import KMeans
 from torch import Tensor
 
 from embinv.training.networks import CONDITIONS, POSES, Inverter
@@ -8,7 +9,17 @@ from embinv.training.targets import FACE
 
 # How much the light, the sharpness, the border flag and the pose vary, in the units of `conditions.Conditions`.
 _PEOPLE = torch.tensor([0.6] * (CONDITIONS - 2) + [0.2, 0.0] + [0.5] * POSES)
-_STRANGERS = torch.tensor([0.7] * (CONDITIONS - 2) + [0.2, 0.0] + [1.8] * POSES)
+_STRANGERS = torch.tensor([0.7] * (CONDITIONS - 2) + [0.2, 0.0] + [1.5] * POSES)
+
+
+@torch.no_grad()
+def fit_kinds(inverter: Inverter, embeddings: Tensor) -> None:
+    """Find the mean codes of a few large clusters of people.
+
+    Noise is halfway between man and woman, young and old. Without a kind, so would every stranger be.
+    """
+    clusters = KMeans(len(inverter.kinds), random_state=0).fit(inverter.code(embeddings).numpy())
+    inverter.kinds.copy_(torch.from_numpy(clusters.cluster_centers_))
 
 
 def fit_invention(inverter: Inverter, embeddings: Tensor) -> None:

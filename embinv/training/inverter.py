@@ -11,9 +11,10 @@ from torch import Tensor, nn
 from embinv.datasets.labels import Label
 from embinv.training.adversary import Adversary
 from embinv.training.loop import DEVICE, Budget, Optimiser, on_device, run, to_crops, to_tensor
-from embinv.training.networks import Embedder
-from embinv.training.paper import PaperInverter, paper_loss
-from embinv.training.recipe import OUTSIDE_WEIGHTS, WEIGHTS, Photos, Recipe, real_pixels
+from embinv.training.networks import Embedder, Inverter
+from embinv.training.paper import paper_loss
+from embinv.training.photos import Photos, real_pixels
+from embinv.training.recipe import OUTSIDE_WEIGHTS, WEIGHTS, Recipe
 from embinv.training.recognisers import BlackBox, Recogniser, Teacher
 
 __all__ = ["OUTSIDE_WEIGHTS", "WEIGHTS", "Outside", "held_out_similarity", "real_pixels", "to_crops", "train_inverter"]
@@ -70,6 +71,7 @@ def train_inverter(
     """Train `inverter` in place on the rows `fitting`, and return the run's length and its held-out similarity.
 
     `embeddings` and `labels` belong to those rows. The adversary joins at the share `realism_from` of the run.
+    Any network other than an `Inverter` is trained with the paper's loss, which needs only its pictures.
     """
     recogniser = Recogniser(on_device(embedder).eval().requires_grad_(False), outside)
     on_device(inverter)
@@ -89,12 +91,11 @@ def train_inverter(
         loss.backward()
         return {"loss": loss}
 
-    if isinstance(inverter, PaperInverter):
+    if not isinstance(inverter, Inverter):
         optimiser = Optimiser(inverter, muon=6e-3, adam=1.5e-3)
         return run(paper_step, optimiser, budget, checkpoint=checkpoint, validate=validator(inverter))
 
-    labels = labels or [Label()] * len(fitting)
-    photos = Photos(crops, fitting, torch.from_numpy(boxes[fitting]).to(DEVICE), known, labels)
+    photos = Photos(crops, fitting, boxes[fitting], embeddings, labels or [Label()] * len(fitting))
     recipe = Recipe(inverter, recogniser, photos, budget=budget, teacher=teacher, realism_from=realism_from)
     duel = _Duel(inverter, recipe.adversary)
     result = run(recipe.step, duel, budget, checkpoint=checkpoint, validate=validator(duel.average))

@@ -14,6 +14,7 @@ CONDITIONS, POSES = 50, 32  # how many numbers `conditions.Conditions` gives for
 _SHARPNESS = 0.6  # of a rebuilt face, in standard deviations above the usual
 _NOISE = 0.65  # A code that is this much more unusual than real ones is nobody's.
 _CALMING = 300.0  # how strongly its rare directions are muted
+_DECISIVENESS = 4.0  # how wholly it then joins the nearest kind of people
 
 
 def _conv_norm(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -134,11 +135,12 @@ class Inverter(nn.Module):
     widths = (160, 128, 64, 32)  # at 7, 14, 28 and 56 px
     directions = 256
     # Earlier inverters lack these.
-    additions = ("conditions", "conditioning", "pose", "posing", "finer", "grain", "rarity", "whims")
+    additions = ("conditions", "conditioning", "pose", "posing", "finer", "grain", "rarity", "whims", "kinds")
     conditions: Tensor
     pose: Tensor
     rarity: Tensor
     whims: Tensor
+    kinds: Tensor
     mean: Tensor
     basis: Tensor
     finish: Tensor
@@ -160,6 +162,7 @@ class Inverter(nn.Module):
         self.conditions[0, -2] = _SHARPNESS
         self.register_buffer("rarity", torch.zeros(self.directions))
         self.register_buffer("whims", torch.zeros(self.directions, 2 * (CONDITIONS + POSES)))
+        self.register_buffer("kinds", torch.zeros(16, self.directions))
         self.conditioning = nn.Linear(CONDITIONS, style, bias=False)
         self.register_buffer("pose", torch.zeros(1, POSES))
         self.posing = nn.Linear(POSES, style, bias=False)
@@ -181,13 +184,13 @@ class Inverter(nn.Module):
         self.basis.zero_()
         self.basis[:, : len(variances)] = vectors * variances / (variances + 0.25 / len(self.mean))
 
-    def _code(self, embeddings: Tensor) -> Tensor:
+    def code(self, embeddings: Tensor) -> Tensor:
         return F.normalize((embeddings - self.mean) @ self.basis) * self.directions**0.5
 
     @torch.no_grad()
     def fit_rarity(self, embeddings: Tensor) -> None:
         """Learn how unusual a code is. One that is more so than real ones is calmed, or it would give a caricature."""
-        squares = self._code(embeddings).square()
+        squares = self.code(embeddings).square()
         weights = 1 / (squares.mean(0) + 1e-3)
         self.rarity.copy_(weights / (squares @ weights).quantile(0.9))
 
@@ -197,19 +200,25 @@ class Inverter(nn.Module):
         variances, vectors = torch.linalg.eigh(torch.cov(embeddings.T.to(self.basis)))
         self.basis.copy_(vectors * variances / (variances + 0.1 / len(self.mean)) @ vectors.T @ self.basis)
 
-    def _invent(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
-        """The code, muted in its rare directions as far as it is unusual, and the conditions that it picks."""
-        excess = ((self._code(embeddings).square() * self.rarity).sum(1, keepdim=True) - 1).clamp(min=0)
-        stranger = (excess / _NOISE).clamp(max=1).square()
+    def invent(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+        """The code and the conditions that it picks. As far as it is nobody's, it is calmed and given a kind."""
+        excess = ((self.code(embeddings).square() * self.rarity).sum(1, keepdim=True) - 1).clamp(min=0)
+        oddness = (excess / _NOISE).clamp(max=1)
+        stranger = oddness.square()
         # Noise lacks the mean that people's embeddings share, and would give every stranger the opposite of it.
-        code = self._code(embeddings + stranger * self.mean)
+        code = self.code(embeddings + stranger * self.mean)
         mild, bold = (F.normalize(code * self.rarity.sqrt()) @ self.whims).chunk(2, 1)
         conditions = torch.cat([self.conditions, self.pose], 1) + mild + stranger * (bold - mild)
-        return code / (1 + _CALMING * excess * stranger.sqrt() * self.rarity), conditions
+        kind = (_DECISIVENESS * code @ F.normalize(self.kinds).T).softmax(1) @ self.kinds
+        return code / (1 + _CALMING * excess * oddness * self.rarity) + stranger * kind, conditions
 
     def forward(self, embeddings: Tensor, conditions: Tensor | None = None) -> Tensor:
         """Only training gives a photo's `conditions`. Otherwise they are invented, from the embedding alone."""
-        code, conditions = self._invent(embeddings) if conditions is None else (self._code(embeddings), conditions)
+        if conditions is None:
+            return self.draw(*self.invent(embeddings))
+        return self.draw(self.code(embeddings), conditions)
+
+    def draw(self, code: Tensor, conditions: Tensor) -> Tensor:
         light, pose = conditions.split([CONDITIONS, POSES], 1)
         style = self.direct(code) + self.mapping(code) + self.conditioning(light) + self.posing(pose)
         x = self.seed(style).unflatten(1, (7, 7, -1)).permute(0, 3, 1, 2)

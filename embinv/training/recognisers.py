@@ -49,6 +49,11 @@ class Recogniser:
             maps = self.embedder.maps(faces)
             return maps, F.normalize(self.embedder.head(maps[-1]).float())
 
+    def strength(self, maps: list[Tensor]) -> Tensor:
+        """How long the embeddings are before they are normalised. Exaggerated features make them longer."""
+        with low_precision():
+            return self.embedder.head(maps[-1]).float().norm(dim=1)
+
     def as_the_system_sees(self, faces: Tensor, ours: Tensor) -> Tensor:
         """The system's embeddings of `faces`, with the gradient of those that `look` gave."""
         if not self.outside:

@@ -4,9 +4,8 @@ import torch
 
 import embinv
 from embinv.training.export import load_weights
-from embinv.training.invention import fit_invention
+from embinv.training.invention import fit_invention, fit_kinds
 from embinv.training.networks import Inverter
-from embinv.training.recipe import strangers
 from embinv.training.targets import FACE
 
 
@@ -16,13 +15,17 @@ def inverter(system):
     return network
 
 
+@pytest.fixture
+def people(system):
+    draws = np.random.RandomState(0).standard_normal((200, 512)) @ system.prior.root + system.prior.mean
+    return torch.nn.functional.normalize(torch.from_numpy(draws).float())
+
+
 def usual(inverter, embeddings):
     return inverter(embeddings, torch.cat([inverter.conditions, inverter.pose], 1))
 
 
-def test_invented_light_changes_the_backdrop_and_spares_the_skin_tone(inverter, embeddings):
-    torch.manual_seed(0)
-    people = strangers(torch.from_numpy(embeddings), 200)
+def test_invented_light_changes_the_backdrop_and_spares_the_skin_tone(inverter, people):
     fit_invention(inverter, people)
     change = inverter(people[:24]) - usual(inverter, people[:24])
     skin, backdrop = change[..., FACE[0], FACE[1]].mean((2, 3)), change[..., :12].mean((2, 3))
@@ -36,9 +39,28 @@ def test_a_picture_depends_on_its_own_embedding_alone(system, embeddings):
 
 
 def test_a_persons_code_is_left_alone_and_a_shuffled_one_is_brought_into_their_range(inverter, embeddings):
+    inverter.kinds.zero_()
     people, shuffled = map(torch.from_numpy, (embeddings, embinv.PEMIU(32).protect(embeddings, seed=1)))
-    kept = torch.cosine_similarity(inverter._invent(people)[0], inverter._code(people))
+    kept = torch.cosine_similarity(inverter.invent(people)[0], inverter.code(people))
     before, after = (
-        code.square() @ inverter.rarity for code in (inverter._code(shuffled), inverter._invent(shuffled)[0])
+        code.square() @ inverter.rarity for code in (inverter.code(shuffled), inverter.invent(shuffled)[0])
     )
     assert kept.min() > 0.99 and before.min() > 1.3 and after.max() < 1
+
+
+def test_the_kinds_are_the_means_of_clusters(inverter, people):
+    centres = people[: len(inverter.kinds)]
+    fit_kinds(inverter, torch.cat([centres.lerp(other, 0.05) for other in people[-10:]]))
+    assert torch.cdist(inverter.code(centres), inverter.kinds).min(1).values.max() < 0.5
+
+
+def test_noise_joins_one_kind_and_a_person_none(inverter, people, embeddings):
+    torch.manual_seed(0)
+    inputs = torch.cat([torch.from_numpy(embeddings), torch.nn.functional.normalize(torch.randn(200, 512))])
+    inverter.kinds.zero_()
+    without = inverter.invent(inputs)[0]
+    inverter.kinds.copy_(0.4 * inverter.code(people[: len(inverter.kinds)]))
+    added = inverter.invent(inputs)[0] - without
+    likeness, nearest = torch.cosine_similarity(added[len(embeddings) :, None], inverter.kinds, dim=2).max(1)
+    assert added[: len(embeddings)].norm(dim=1).max() < 0.3
+    assert likeness.median() > 0.95 and len(set(nearest.tolist())) == len(inverter.kinds)

@@ -6,15 +6,6 @@ import torch
 from embinv.training import export, losses
 from embinv.training.adversary import PARTS, Adversary, adversary_loss
 from embinv.training.networks import Inverter
-from embinv.training.recipe import strangers
-
-
-def test_strangers_are_like_people_and_are_none_of_them():
-    torch.manual_seed(0)
-    people = 0.6 * torch.eye(512)[0] + 0.8 * torch.eye(512)[1:101]
-    blends = strangers(people, 500)
-    assert blends[:, 0].mean() == pytest.approx(0.6, abs=0.02) and not blends[:, 101:].any()
-    assert (blends @ people.T).max() < 0.75
 
 
 def test_the_hinge_loss_by_hand():
@@ -25,6 +16,7 @@ def test_each_part_of_the_face_has_a_head_that_sees_nothing_else():
     torch.manual_seed(0)
     faces = torch.randn(1, 3, 112, 112, requires_grad=True)
     maps = [torch.zeros(1, 64 << level, 28 >> level, 28 >> level) for level in range(3)]
+    maps.append(torch.zeros(1, 96, 14, 14))
     for part, scores in zip(PARTS, Adversary(4)(faces, maps, torch.zeros(1, 4))[-len(PARTS) :], strict=True):
         seen = torch.autograd.grad(scores.sum(), faces)[0] != 0
         assert seen[part].all() and seen.sum() == seen[part].numel()
