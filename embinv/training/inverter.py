@@ -100,4 +100,5 @@ def train_inverter(
     duel = _Duel(inverter, recipe.adversary)
     result = run(recipe.step, duel, budget, checkpoint=checkpoint, validate=validator(duel.average))
     inverter.load_state_dict(duel.average.state_dict())
+    recipe.fit_invention()
     return result

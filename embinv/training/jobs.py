@@ -21,7 +21,6 @@ from embinv.system.runtime import OnnxEmbedder
 from embinv.training.distillation import LabelledViews
 from embinv.training.embedder import train_embedder
 from embinv.training.export import export_embedder, export_inverter, load_weights
-from embinv.training.invention import fit_invention
 from embinv.training.inverter import train_inverter
 from embinv.training.live import LiveViews
 from embinv.training.loop import DEVICE_NAME, Budget
@@ -214,8 +213,7 @@ def make_inverter(
     foreign = start and start.manifest.embedder_key != manifest.embedder_key
     if foreign and not borrowed and isinstance(inverter, Inverter):
         inverter.damp_input(torch.from_numpy(embeddings))
-    if isinstance(inverter, Inverter):
-        fit_invention(inverter.cpu(), torch.from_numpy(embeddings[::step]))
+        inverter.cpu().fit_rarity(torch.from_numpy(embeddings[::step]))
     manifest = Manifest.read(system.folder)  # A probe may have been fitted in the meantime.
     _record(manifest, "inverter", start, recipe | {"teacher": teacher.name if teacher else ""} | run)
     with writing(system.folder, manifest) as scratch:

@@ -14,7 +14,8 @@ CONDITIONS, POSES = 50, 32  # how many numbers `conditions.Conditions` gives for
 _SHARPNESS = 0.6  # of a rebuilt face, in standard deviations above the usual
 _NOISE = 0.65  # A code that is this much more unusual than real ones is nobody's.
 _CALMING = 300.0  # how strongly its rare directions are muted
-_DECISIVENESS = 4.0  # how wholly it then joins the nearest kind of people
+_DECISIVENESS = 4.0  # how wholly it then picks the nearest kind of people
+_KINSHIP = 1.7  # how far it moves towards that kind, where 1 adds the kind's mean once
 
 
 def _conv_norm(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -210,7 +211,8 @@ class Inverter(nn.Module):
         mild, bold = (F.normalize(code * self.rarity.sqrt()) @ self.whims).chunk(2, 1)
         conditions = torch.cat([self.conditions, self.pose], 1) + mild + stranger * (bold - mild)
         kind = (_DECISIVENESS * code @ F.normalize(self.kinds).T).softmax(1) @ self.kinds
-        return code / (1 + _CALMING * excess * oddness * self.rarity) + stranger * kind, conditions
+        code = code / (1 + _CALMING * excess * oddness * self.rarity) + _KINSHIP * stranger * kind
+        return F.normalize(code) * self.directions**0.5, conditions  # A shorter code would be drawn with harsh shadows.
 
     def forward(self, embeddings: Tensor, conditions: Tensor | None = None) -> Tensor:
         """Only training gives a photo's `conditions`. Otherwise they are invented, from the embedding alone."""

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from embinv.training import targets
 from embinv.training.adversary import PARTS, Adversary, adversary_loss, realism_loss
 from embinv.training.conditions import Conditions
-from embinv.training.invention import fit_invention, fit_kinds
+from embinv.training.invention import fit_kinds, fit_whims
 from embinv.training.loop import DEVICE, Budget, low_precision, on_device
 from embinv.training.losses import eye_error, face_weights, map_error, nudge, texture_error, weighted_error
 from embinv.training.networks import Inverter
@@ -23,14 +23,14 @@ from embinv.training.resnet import ResNetMaps
 
 WEIGHTS = {
     "pixels": 1.0,
-    "light": 0.5,
+    "light": 0.8,
     "eyes": 0.6,
     "texture": 0.1,
     "perceptual": 1.1,
     "maps": 1.0,
     "identity": 1.5,
     "teacher": 0.65,  # Its gradient is so noisy that a higher weight slows all other learning.
-    "caricature": 0.25,
+    "caricature": 1.0,
     "realism": 0.35,
     "parts": 0.18,
 }
@@ -58,14 +58,11 @@ class Recipe:
         self.identity = torch.tensor([1.0] * (self.paired + self.spare) + [_STRANGERS_IDENTITY] * self.spare).to(DEVICE)
 
         some = photos.about(8000)
-        drawn = photos.draw(8000, np.random.default_rng(0), whole=True)
-        fit_kinds(inverter.cpu(), photos.embeddings[drawn].cpu())
-        fit_invention(inverter, photos.embeddings[some].cpu())
-        self.uncode = torch.linalg.pinv(on_device(inverter).basis.detach(), rtol=0.05)
-
         groups = [label.group for label in photos.labels[some]]
         self.conditions = Conditions(photos.faces(some), photos.embeddings[some], photos.smeared[some], groups)
         self.conditions.to(DEVICE)
+        self.fit_invention()
+        self.uncode = torch.linalg.pinv(inverter.basis.detach(), rtol=0.05)
         self.resnet = on_device(ResNetMaps(photos.faces(photos.about(128))))
         self.strongest = recogniser.strength(recogniser.look(photos.faces(photos.about(256)))[0]).quantile(_STRONGEST)
         self.adversary = on_device(Adversary(photos.embeddings.shape[1]))
@@ -73,6 +70,16 @@ class Recipe:
         self.see, self.rebuild = budget.compiled(self._see), budget.compiled(self._rebuild)
         self.judge, self.tell_apart = budget.compiled(self._judge), budget.compiled(self._tell_apart)
         self.recognise = budget.compiled(self._recognise)
+
+    def fit_invention(self) -> None:
+        """Fit what the inverter invents to the photos that the adversary sees. Its map depends on the weights too."""
+        photos = self.photos
+        rows = photos.draw(8000, np.random.default_rng(0), whole=True)
+        known, few = photos.embeddings[rows], rows[:1000]
+        told = self.conditions(photos.faces(few), photos.embeddings[few], photos.smeared[few])
+        self.inverter.fit_rarity(photos.embeddings[photos.about(10_000)])
+        fit_kinds(self.inverter, known)
+        fit_whims(self.inverter, known[:16], told)
 
     def _see(self, shown: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         with low_precision():
@@ -154,8 +161,8 @@ class Recipe:
         losses, again, seen = self.judge(fake, shown, maps, real_seen, inputs)
         likeness = (self.recogniser.as_the_system_sees(fake, again) * inputs).sum(1)
         losses["identity"] = (self.identity * (1 - likeness)).mean()
-        people = slice(paired, paired + spare)  # Left to the adversary, they get the commonest skin tone.
-        losses["light"] = self.conditions.error(fake[people], inputs[people], told[people])
+        # Left to the adversary, the spares get the commonest skin tone.
+        losses["light"] = self.conditions.error(fake[paired:], inputs[paired:], told[paired:])
         if self.teacher:  # It is slow, so it sees only a few.
             few = slice(max(unseen, paired - spare - 1), paired + spare)
             wanted = torch.from_numpy(self.teacher.embeddings[rows[few]]).to(DEVICE)

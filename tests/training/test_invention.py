@@ -4,7 +4,7 @@ import torch
 
 import embinv
 from embinv.training.export import load_weights
-from embinv.training.invention import fit_invention, fit_kinds
+from embinv.training.invention import fit_kinds, fit_whims
 from embinv.training.networks import Inverter
 from embinv.training.targets import FACE
 
@@ -26,7 +26,7 @@ def usual(inverter, embeddings):
 
 
 def test_invented_light_changes_the_backdrop_and_spares_the_skin_tone(inverter, people):
-    fit_invention(inverter, people)
+    fit_whims(inverter, people[:16], torch.randn(1000, 82, generator=torch.Generator().manual_seed(0)))
     change = inverter(people[:24]) - usual(inverter, people[:24])
     skin, backdrop = change[..., FACE[0], FACE[1]].mean((2, 3)), change[..., :12].mean((2, 3))
     assert backdrop.abs().mean() > 0.05 and skin.abs().mean() < backdrop.abs().mean() / 3
@@ -60,7 +60,16 @@ def test_noise_joins_one_kind_and_a_person_none(inverter, people, embeddings):
     inverter.kinds.zero_()
     without = inverter.invent(inputs)[0]
     inverter.kinds.copy_(0.4 * inverter.code(people[: len(inverter.kinds)]))
-    added = inverter.invent(inputs)[0] - without
-    likeness, nearest = torch.cosine_similarity(added[len(embeddings) :, None], inverter.kinds, dim=2).max(1)
-    assert added[: len(embeddings)].norm(dim=1).max() < 0.3
-    assert likeness.median() > 0.95 and len(set(nearest.tolist())) == len(inverter.kinds)
+    codes, count = inverter.invent(inputs)[0], len(embeddings)
+    likeness, nearest = torch.cosine_similarity(codes[count:, None], inverter.kinds, dim=2).max(1)
+    assert torch.cosine_similarity(codes, without)[:count].min() > 0.999
+    assert likeness.median() > 0.6 and len(set(nearest.tolist())) == len(inverter.kinds)
+    assert codes.norm(dim=1).numpy() == pytest.approx(16, abs=1e-3)
+
+
+def test_what_never_varies_in_photos_is_never_invented(inverter, people):
+    told = torch.randn(1000, 82, generator=torch.Generator().manual_seed(0))
+    told[:, 7] = told[:, 3]
+    fit_whims(inverter, people[:16], told)
+    conditions = inverter.invent(people)[1]
+    assert conditions[:, 3].std() > 0.4 and (conditions[:, 7] - conditions[:, 3]).abs().max() < 0.01
