@@ -35,7 +35,7 @@ WEIGHTS = {
     "parts": 0.18,
 }
 OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 4.5}  # The bridge is a regression, which shrinks that gradient.
-_STRANGERS_IDENTITY = 0.3  # No face may have a stranger's embedding, and asked for in full it would give a caricature.
+_STRANGERS_IDENTITY = 0.1  # No face may have a stranger's embedding, and asked for in full it would give a caricature.
 _STRONGEST = 0.75  # A face is a caricature as far as its raw embedding is longer than this share of the photos'.
 
 
@@ -139,6 +139,14 @@ class Recipe:
         strangers = F.normalize(self.inverter.mean + F.normalize(codes[len(rows) :] @ self.uncode))
         return torch.cat([people, strangers]), codes, told
 
+    def _as_nobody(self, embeddings: Tensor) -> Tensor:
+        """The last rows with one token in place of their embeddings, so the adversary judges strangers on their own.
+
+        Judged with the rest, they would turn harsh to make up for the faces that a target picture keeps mild.
+        """
+        token = torch.full_like(embeddings[: self.spare], 0.3 * embeddings.shape[1] ** -0.5)
+        return torch.cat([embeddings[: -self.spare], token])
+
     def step(self, random: np.random.Generator, done: float) -> dict[str, Tensor]:
         paired, unseen, spare, outside = self.paired, self.unseen, self.spare, self.recogniser.outside
         rows = self._rows(random)
@@ -158,7 +166,8 @@ class Recipe:
         fake = fake.contiguous(memory_format=torch.channels_last)
 
         self.adversary.requires_grad_(False)
-        losses, again, seen = self.judge(fake, shown, maps, real_seen, inputs)
+        claimed = self._as_nobody(inputs)
+        losses, again, seen = self.judge(fake, shown, maps, real_seen, claimed)
         likeness = (self.recogniser.as_the_system_sees(fake, again) * inputs).sum(1)
         losses["identity"] = (self.identity * (1 - likeness)).mean()
         # Left to the adversary, the spares get the commonest skin tone.
@@ -175,6 +184,7 @@ class Recipe:
         self.adversary.requires_grad_(True)
         pairs = zip([shown, *real_seen, maps[1]], [fake.detach(), *seen], strict=True)
         both = [torch.cat([r[unseen:], f[unseen:]]) for r, f in pairs]
-        losses["adversary"] = self.tell_apart(both[0], both[1:], torch.cat([inputs[unseen:paired], inputs[unseen:]]))
+        claims = torch.cat([self._as_nobody(inputs[unseen:paired]), claimed[unseen:]])
+        losses["adversary"] = self.tell_apart(both[0], both[1:], claims)
         losses["adversary"].backward()
         return losses

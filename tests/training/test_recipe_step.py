@@ -65,3 +65,11 @@ def test_a_network_of_the_users_own_can_be_trained(recogniser, faces, tmp_path):
     budget, rows = Budget(steps=20, batch=4), np.arange(len(faces))
     train_inverter(own, recogniser.embedder, faces, rows, boxes, faces, budget=budget, checkpoint=tmp_path / "run.pt")
     assert (own(embeddings) - to_tensor(faces)).square().mean() < 0.9 * before
+
+
+def test_the_adversary_meets_the_strangers_token_on_photographs_too(steps, monkeypatch):
+    seen, tell_apart = [], steps.tell_apart
+    monkeypatch.setattr(steps, "tell_apart", lambda *given: seen.append(given[2]) or tell_apart(*given))
+    gradient(steps, done=1)
+    # Three photographs, their three reconstructions, a spare person and a stranger.
+    assert (seen[0] == seen[0][-1]).all(1).tolist() == [False, False, True, False, False, False, False, True]
