@@ -171,7 +171,7 @@ def make_inverter(
     embedder = Embedder()
     load_weights(embedder, (registry.load(borrowed["into"]) if borrowed else system).file("embedder.onnx"))
     names = [face.name for face in faces]
-    method = (network, "projected", teacher and sha256(teacher))
+    method = (network, "projected, with kinds", teacher and sha256(teacher))
     checkpoint = _checkpoint(manifest.embedder_key, names, method, budget, start and start.manifest.checksums)
     faces, crops = load_crops(faces, at_least=FEWEST_FACES)
     fitting = np.flatnonzero([not face.held_out for face in faces])
