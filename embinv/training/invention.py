@@ -30,7 +30,7 @@ def fit_whims(inverter: Inverter, embeddings: Tensor, told: Tensor) -> None:
     """
 
     def contrast_and_tone(conditions: Tensor) -> Tensor:
-        skin = inverter(embeddings, conditions)[..., FACE[0], FACE[1]]
+        skin = inverter.draw(inverter.code(embeddings), conditions)[..., FACE[0], FACE[1]]
         return torch.cat([skin.std((2, 3)).mean()[None], skin.mean((0, 2, 3))])
 
     usual = torch.cat([inverter.eval().conditions, inverter.pose], 1)

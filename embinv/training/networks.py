@@ -214,13 +214,11 @@ class Inverter(nn.Module):
         code = code / (1 + _CALMING * excess * oddness * self.rarity) + _KINSHIP * stranger * kind
         return F.normalize(code) * self.directions**0.5, conditions  # A shorter code would be drawn with harsh shadows.
 
-    def forward(self, embeddings: Tensor, conditions: Tensor | None = None) -> Tensor:
-        """Only training gives a photo's `conditions`. Otherwise they are invented, from the embedding alone."""
-        if conditions is None:
-            return self.draw(*self.invent(embeddings))
-        return self.draw(self.code(embeddings), conditions)
+    def forward(self, embeddings: Tensor) -> Tensor:
+        return self.draw(*self.invent(embeddings))
 
     def draw(self, code: Tensor, conditions: Tensor) -> Tensor:
+        """Only training gives a photo's `conditions`. Otherwise they are invented, from the embedding alone."""
         light, pose = conditions.split([CONDITIONS, POSES], 1)
         style = self.direct(code) + self.mapping(code) + self.conditioning(light) + self.posing(pose)
         x = self.seed(style).unflatten(1, (7, 7, -1)).permute(0, 3, 1, 2)

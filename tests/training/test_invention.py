@@ -22,7 +22,7 @@ def people(system):
 
 
 def usual(inverter, embeddings):
-    return inverter(embeddings, torch.cat([inverter.conditions, inverter.pose], 1))
+    return inverter.draw(inverter.code(embeddings), torch.cat([inverter.conditions, inverter.pose], 1))
 
 
 def test_invented_light_changes_the_backdrop_and_spares_the_skin_tone(inverter, people):
