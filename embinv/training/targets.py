@@ -44,17 +44,18 @@ def _members(names: Sequence[str], embeddings: np.ndarray) -> list[np.ndarray]:
 
 
 def chances(crops: Sequence[np.ndarray], embeddings: np.ndarray, labels: Sequence[Label]) -> np.ndarray:
-    """How often to draw each face: sharp, plain photos more, and rare groups, ages and genders more than their share.
+    """How often to draw each face: sharp, plain photos more, and rare groups and ages more than their share.
 
-    Photos are ranked within a group, or dark skin would count as blurred.
+    Photos are ranked within a group, or dark skin would count as blurred. Gender is not evened out: a guess from
+    FairFace takes most of CelebA for men, so its women, who are the majority, would be drawn still more often.
     """
     detail = np.array([np.abs(np.diff(crop[FACE][..., 1].astype(np.int16))).mean() for crop in crops])
     plainness, weights = _plainness(crops), np.empty(len(crops))
     for rows in _members([label.group or "" for label in labels], embeddings):
         sharp, plain = (rankdata(measure[rows]) / rows.sum() for measure in (detail, plainness))
         weights[rows] = sharp * np.minimum(1, plain / _ODD) ** 2 / rows.sum() ** _EVENNESS
-    kinds = ["" if label.age is None else f"{label.female} {bisect(_AGES, label.age)}" for label in labels]
-    for rows in _members(kinds, embeddings):
+    ages = ["" if label.age is None else str(bisect(_AGES, label.age)) for label in labels]
+    for rows in _members(ages, embeddings):
         weights[rows] /= rows.sum() ** _EVENNESS
     return weights
 

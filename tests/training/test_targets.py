@@ -25,6 +25,12 @@ def test_a_rare_age_is_drawn_more_whether_it_is_labelled_or_guessed(faces):
     assert drawn / drawn[1] == pytest.approx([4**0.6, 1, 1, 1, 1] * 2)
 
 
+def test_a_guess_of_gender_changes_nobodys_chances(faces):
+    labels = [Label(female=female, age=30) for female in (True, False)] + [Label()] * 4
+    drawn = chances([faces[0]] * 6, np.eye(2)[[0, 1, 0, 1, 1, 1]], labels)
+    assert drawn[2:] == pytest.approx(drawn[2])
+
+
 def test_the_backdrop_loses_its_detail_and_the_face_none():
     stripes = 0.25 + 0.5 * (-1.0) ** torch.arange(112).expand(1, 3, 112, 112)
     soft = soften_backdrop(stripes)
