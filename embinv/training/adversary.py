@@ -9,7 +9,11 @@ from torch.nn.utils.parametrizations import spectral_norm
 from embinv.training.networks import Embedder
 from embinv.training.resnet import ResNetMaps
 
-PARTS = (np.s_[..., 40:64, 24:88], np.s_[..., 80:104, 32:80])  # the eyes and the mouth
+PARTS = (np.s_[..., 40:80, 24:88], np.s_[..., 80:104, 32:80])  # the eyes with the nose and cheeks, and the mouth
+
+
+def _centred(pixels: Tensor) -> Tensor:
+    return 6 * (pixels - pixels.mean((2, 3), keepdim=True))
 
 
 class _Head(nn.Module):
@@ -34,7 +38,7 @@ class Adversary(nn.Module):
     """A projected discriminator (Sauer et al., 2021): small heads on a frozen network's maps, and one on the pixels.
 
     One head sees the embedder's 14 px map, where features drawn only for a recogniser show.
-    Two more see only the eyes and the mouth, which are too small a share of the picture for the others.
+    Two more see only the middle of the face, which is too small a share of the picture for the others.
     It is told the embedding, so that it asks for a likely photo of that person rather than of the commonest people.
     """
 
@@ -53,9 +57,13 @@ class Adversary(nn.Module):
         )
 
     def forward(self, faces: Tensor, maps: list[Tensor], embeddings: Tensor) -> list[Tensor]:
-        views = [faces, *(faces[part] for part in PARTS)]
-        pixels, *parts = (6 * (view - view.mean((2, 3), keepdim=True)) for view in views)
-        return [head(seen, embeddings) for head, seen in zip(self.heads, [pixels, *maps, *parts], strict=True)]
+        heads = self.heads[: -len(PARTS)]
+        return [head(seen, embeddings) for head, seen in zip(heads, [_centred(faces), *maps], strict=True)]
+
+    def parts(self, faces: Tensor, embeddings: Tensor) -> list[Tensor]:
+        """Scores that no border reaches, so that crops with a smeared one can serve as photographs too."""
+        heads = self.heads[-len(PARTS) :]
+        return [head(_centred(faces[part]), embeddings) for head, part in zip(heads, PARTS, strict=True)]
 
 
 def realism_loss(scores: list[Tensor]) -> Tensor:

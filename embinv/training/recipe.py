@@ -1,7 +1,7 @@
 """embinv's own recipe for an inverter: what a batch holds, and which losses it meets.
 
-A batch has three parts. Crops with a smeared border are rebuilt and never shown to the adversary. Whole crops are
-rebuilt, and are its photographs. Spare embeddings, of people and of nobody, have no picture to match. They take the
+A batch has three parts. Crops with a smeared border are rebuilt, and the adversary sees only their middle. Whole crops
+are rebuilt, and it sees all of them. Spare embeddings, of people and of nobody, have no picture to match. They take the
 finished inverter's path, and must look like photographs and keep their identity and the skin tone that it foretells.
 """
 
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from embinv.training import targets
-from embinv.training.adversary import PARTS, Adversary, adversary_loss, realism_loss
+from embinv.training.adversary import Adversary, adversary_loss, realism_loss
 from embinv.training.conditions import Conditions
 from embinv.training.invention import fit_kinds, fit_whims
 from embinv.training.loop import DEVICE, Budget, low_precision, on_device
@@ -98,6 +98,7 @@ class Recipe:
             seen = self.resnet(fake)
             judged = [*seen, fake_maps[1]]
             scores = self.adversary(fake[unseen:], [one[unseen:] for one in judged], inputs[unseen:])
+            parts = self.adversary.parts(fake, inputs)
         errors = [weighted_error(f[:paired], r, w) for f, r, w in zip(seen, real_seen, self.places, strict=True)]
         losses = {
             # On a small version, pixels fix the colours and leave the detail to the other losses.
@@ -107,14 +108,18 @@ class Recipe:
             "perceptual": torch.stack(errors).mean(),
             "maps": map_error([one[:paired] for one in fake_maps], maps),
             "caricature": F.relu(self.recogniser.strength(fake_maps) / self.strongest - 1).mean(),
-            "realism": realism_loss(scores[: -len(PARTS)]),
-            "parts": realism_loss(scores[-len(PARTS) :]),
+            "realism": realism_loss(scores),
+            "parts": realism_loss(parts),
         }
         return losses, again, [one.detach() for one in judged]
 
     def _tell_apart(self, faces: Tensor, maps: list[Tensor], inputs: Tensor) -> Tensor:
+        """The photographs come first and then the rebuilt faces, as in the batch. `maps` lacks the smeared ones."""
+        paired, unseen = self.paired, self.unseen
+        whole, claims = (torch.cat([rows[unseen:paired], rows[paired + unseen :]]) for rows in (faces, inputs))
         with low_precision():
-            return adversary_loss(self.adversary(faces, maps, inputs), self.paired - self.unseen)
+            scores, parts = self.adversary(whole, maps, claims), self.adversary.parts(faces, inputs)
+        return (adversary_loss(scores, paired - unseen) + adversary_loss(parts, paired)) / 2
 
     def _recognise(self, network: nn.Module, faces: Tensor, wanted: Tensor) -> Tensor:
         with low_precision():
@@ -182,9 +187,8 @@ class Recipe:
         torch.stack([weights[name] * loss for name, loss in losses.items()]).sum().backward()
 
         self.adversary.requires_grad_(True)
-        pairs = zip([shown, *real_seen, maps[1]], [fake.detach(), *seen], strict=True)
-        both = [torch.cat([r[unseen:], f[unseen:]]) for r, f in pairs]
-        claims = torch.cat([self._as_nobody(inputs[unseen:paired]), claimed[unseen:]])
-        losses["adversary"] = self.tell_apart(both[0], both[1:], claims)
+        both = [torch.cat([r[unseen:], f[unseen:]]) for r, f in zip([*real_seen, maps[1]], seen, strict=True)]
+        claims = torch.cat([self._as_nobody(inputs[:paired]), claimed])
+        losses["adversary"] = self.tell_apart(torch.cat([shown, fake.detach()]), both, claims)
         losses["adversary"].backward()
         return losses

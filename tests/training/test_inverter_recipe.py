@@ -15,9 +15,7 @@ def test_the_hinge_loss_by_hand():
 def test_each_part_of_the_face_has_a_head_that_sees_nothing_else():
     torch.manual_seed(0)
     faces = torch.randn(1, 3, 112, 112, requires_grad=True)
-    maps = [torch.zeros(1, 64 << level, 28 >> level, 28 >> level) for level in range(3)]
-    maps.append(torch.zeros(1, 96, 14, 14))
-    for part, scores in zip(PARTS, Adversary(4)(faces, maps, torch.zeros(1, 4))[-len(PARTS) :], strict=True):
+    for part, scores in zip(PARTS, Adversary(4).parts(faces, torch.zeros(1, 4)), strict=True):
         seen = torch.autograd.grad(scores.sum(), faces)[0] != 0
         assert seen[part].all() and seen.sum() == seen[part].numel()
 

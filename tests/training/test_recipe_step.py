@@ -71,5 +71,16 @@ def test_the_adversary_meets_the_strangers_token_on_photographs_too(steps, monke
     seen, tell_apart = [], steps.tell_apart
     monkeypatch.setattr(steps, "tell_apart", lambda *given: seen.append(given[2]) or tell_apart(*given))
     gradient(steps, done=1)
-    # Three photographs, their three reconstructions, a spare person and a stranger.
-    assert (seen[0] == seen[0][-1]).all(1).tolist() == [False, False, True, False, False, False, False, True]
+    # Four photographs, their four reconstructions, a spare person and a stranger.
+    assert (seen[0] == seen[0][-1]).all(1).nonzero().flatten().tolist() == [3, 9]
+
+
+def test_the_adversary_sees_the_middle_of_a_smeared_crop_and_all_of_a_whole_one(steps, monkeypatch):
+    seen, tell_apart = [], steps.tell_apart
+    monkeypatch.setattr(steps, "tell_apart", lambda *given: seen.append(given) or tell_apart(*given))
+    gradient(steps, done=1)
+    faces, maps, claims = seen[0]
+    heeded = torch.autograd.grad(tell_apart(faces.requires_grad_(), maps, claims), faces)[0].any(1)
+    # The first photograph and the first reconstruction are the smeared ones.
+    assert heeded[:, :40].any((1, 2)).tolist() == [row not in (0, 4) for row in range(10)]
+    assert heeded[:, 66:78, 32:44].any((1, 2)).all()
