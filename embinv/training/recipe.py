@@ -144,13 +144,16 @@ class Recipe:
         strangers = F.normalize(self.inverter.mean + F.normalize(codes[len(rows) :] @ self.uncode))
         return torch.cat([people, strangers]), codes, told
 
-    def _as_nobody(self, embeddings: Tensor) -> Tensor:
-        """The last rows with one token in place of their embeddings, so the adversary judges strangers on their own.
+    def _claims(self, embeddings: Tensor, rows: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Whose the adversary is told the photographs and the rebuilt faces are. One token stands for nobody.
 
-        Judged with the rest, they would turn harsh to make up for the faces that a target picture keeps mild.
+        Strangers get it, or they would turn harsh to make up for the faces that a target picture keeps mild. So do the
+        spares from smeared crops: no whole photograph has such an embedding, and chasing one paints streaks.
         """
-        token = torch.full_like(embeddings[: self.spare], 0.3 * embeddings.shape[1] ** -0.5)
-        return torch.cat([embeddings[: -self.spare], token])
+        paired, spare = self.paired, self.spare
+        token = torch.full_like(embeddings[:spare], 0.3 * embeddings.shape[1] ** -0.5)
+        people = embeddings[paired:-spare].lerp(token, self.photos.smeared[rows[paired:], None])
+        return torch.cat([embeddings[: paired - spare], token]), torch.cat([embeddings[:paired], people, token])
 
     def step(self, random: np.random.Generator, done: float) -> dict[str, Tensor]:
         paired, unseen, spare, outside = self.paired, self.unseen, self.spare, self.recogniser.outside
@@ -171,7 +174,7 @@ class Recipe:
         fake = fake.contiguous(memory_format=torch.channels_last)
 
         self.adversary.requires_grad_(False)
-        claimed = self._as_nobody(inputs)
+        photographed, claimed = self._claims(inputs, rows)
         losses, again, seen = self.judge(fake, shown, maps, real_seen, claimed)
         likeness = (self.recogniser.as_the_system_sees(fake, again) * inputs).sum(1)
         losses["identity"] = (self.identity * (1 - likeness)).mean()
@@ -188,7 +191,7 @@ class Recipe:
 
         self.adversary.requires_grad_(True)
         both = [torch.cat([r[unseen:], f[unseen:]]) for r, f in zip([*real_seen, maps[1]], seen, strict=True)]
-        claims = torch.cat([self._as_nobody(inputs[:paired]), claimed])
+        claims = torch.cat([photographed, claimed])
         losses["adversary"] = self.tell_apart(torch.cat([shown, fake.detach()]), both, claims)
         losses["adversary"].backward()
         return losses

@@ -67,12 +67,14 @@ def test_a_network_of_the_users_own_can_be_trained(recogniser, faces, tmp_path):
     assert (own(embeddings) - to_tensor(faces)).square().mean() < 0.9 * before
 
 
-def test_the_adversary_meets_the_strangers_token_on_photographs_too(steps, monkeypatch):
+@pytest.mark.parametrize(("smeared", "nobodies"), [(0, [3, 9]), (1, [3, 8, 9])])
+def test_strangers_smeared_spares_and_some_photographs_are_judged_as_nobody(steps, monkeypatch, smeared, nobodies):
+    monkeypatch.setattr(steps.photos, "smeared", torch.full_like(steps.photos.smeared, smeared))
     seen, tell_apart = [], steps.tell_apart
     monkeypatch.setattr(steps, "tell_apart", lambda *given: seen.append(given[2]) or tell_apart(*given))
     gradient(steps, done=1)
     # Four photographs, their four reconstructions, a spare person and a stranger.
-    assert (seen[0] == seen[0][-1]).all(1).nonzero().flatten().tolist() == [3, 9]
+    assert (seen[0] == seen[0][-1]).all(1).nonzero().flatten().tolist() == nobodies
 
 
 def test_the_adversary_sees_the_middle_of_a_smeared_crop_and_all_of_a_whole_one(steps, monkeypatch):
