@@ -52,18 +52,16 @@ class Adversary(nn.Module):
                 _Head(length, middle, (96, 2), (96, 1)),
                 _Head(length, coarse, (128, 1), (128, 2)),
                 _Head(length, Embedder.widths[1], (96, 2), (96, 1)),
-                *(_Head(length, 3, (32, 2), (64, 1), (64, 2), (96, 2)) for _ in PARTS),
             ]
         )
+        self.critics = nn.ModuleList(_Head(length, 3, (32, 2), (64, 1), (64, 2), (96, 2)) for _ in PARTS)
 
     def forward(self, faces: Tensor, maps: list[Tensor], embeddings: Tensor) -> list[Tensor]:
-        heads = self.heads[: -len(PARTS)]
-        return [head(seen, embeddings) for head, seen in zip(heads, [_centred(faces), *maps], strict=True)]
+        return [head(seen, embeddings) for head, seen in zip(self.heads, [_centred(faces), *maps], strict=True)]
 
     def parts(self, faces: Tensor, embeddings: Tensor) -> list[Tensor]:
         """Scores that no border reaches, so that crops with a smeared one can serve as photographs too."""
-        heads = self.heads[-len(PARTS) :]
-        return [head(_centred(faces[part]), embeddings) for head, part in zip(heads, PARTS, strict=True)]
+        return [head(_centred(faces[part]), embeddings) for head, part in zip(self.critics, PARTS, strict=True)]
 
 
 def realism_loss(scores: list[Tensor]) -> Tensor:
