@@ -3,12 +3,15 @@
 import torch
 from sklearn.cluster import KMeans
 from torch import Tensor
+from torch.nn import functional as F
+from torch.optim.swa_utils import update_bn
 
 from embinv.training.networks import CONDITIONS, POSES, Inverter
 from embinv.training.targets import FACE
 
+_SHARPNESS = 0.3  # of a rebuilt face, in standard deviations above the usual
 # How much the light, the sharpness, the border flag and the pose vary, as a share of how much they do in photos.
-_PEOPLE = torch.tensor([0.7] * (CONDITIONS - 2) + [0.2, 0.0] + [0.3] * POSES)
+_PEOPLE = torch.tensor([0.5] * (CONDITIONS - 2) + [0.2, 0.0] + [0.3] * POSES)
 _STRANGERS = torch.tensor([0.7] * (CONDITIONS - 2) + [0.2, 0.0] + [0.5] * POSES)
 
 
@@ -33,6 +36,7 @@ def fit_whims(inverter: Inverter, embeddings: Tensor, told: Tensor) -> None:
         skin = inverter.draw(inverter.code(embeddings), conditions)[..., FACE[0], FACE[1]]
         return torch.cat([skin.std((2, 3)).mean()[None], skin.mean((0, 2, 3))])
 
+    inverter.conditions[0, -2] = _SHARPNESS
     usual = torch.cat([inverter.eval().conditions, inverter.pose], 1)
     effects = torch.autograd.functional.jacobian(contrast_and_tone, usual)[:, 0].cpu()
     variances, vectors = torch.linalg.eigh(torch.cov(told.T.cpu()))
@@ -45,3 +49,13 @@ def fit_whims(inverter: Inverter, embeddings: Tensor, told: Tensor) -> None:
 
     strangers = (sparing(effects[:1], _STRANGERS) + sparing(effects, _STRANGERS)) / 2  # Their tone varies by half.
     inverter.whims.copy_(torch.cat([sparing(effects, _PEOPLE), strangers], 1))
+
+
+def fit_norms(inverter: Inverter, embeddings: Tensor) -> None:
+    """Measure the batch norms on faces as the finished inverter invents them, with a stranger to every three people.
+
+    Training measures them with other weights than the average, and mostly in photos' conditions, which is harsher.
+    """
+    noise = F.normalize(torch.randn_like(embeddings[::3]))
+    inputs = torch.cat([embeddings, noise])
+    update_bn(inputs[torch.randperm(len(inputs))].tensor_split(max(1, len(inputs) // 64)), inverter)

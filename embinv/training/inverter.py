@@ -100,5 +100,6 @@ def train_inverter(
     duel = _Duel(inverter, recipe.adversary)
     result = run(recipe.step, duel, budget, checkpoint=checkpoint, validate=validator(duel.average))
     inverter.load_state_dict(duel.average.state_dict())
-    recipe.fit_invention()
-    return result
+    recipe.finish()
+    with torch.no_grad():
+        return result | validator(inverter.eval())()

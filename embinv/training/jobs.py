@@ -31,6 +31,7 @@ from embinv.training.recognisers import BlackBox, Teacher
 FINETUNING = Budget(batch=14, rate=0.7)
 _CALIBRATION_FACES = 12_000
 _VALIDATION_FACES = 500
+_RELATIVE = 0.95  # An embedder is a near relative of another if a linear map gives its codes this cosine to theirs.
 
 
 def _checkpoint(*settings: object) -> Path:
@@ -136,14 +137,19 @@ def _borrow(start: System, system: System, crops: np.ndarray, embeddings: np.nda
     """The inverter of `start`, with the map from the system's embeddings folded into its input projection."""
     theirs, ours = Inverter(LENGTH if start.adapter else start.length), Inverter(system.length)
     load_weights(theirs, start.file("inverter.onnx"))
-    weights = theirs.state_dict()
-    same = start.manifest.embedder_key == system.manifest.embedder_key
-    adapter = start.adapter if same else Adapter.fit(embeddings, start.embed_data_set(crops))
+    weights, known = theirs.state_dict(), torch.from_numpy(embeddings)
+    adapter, wanted = start.adapter, None
+    if start.manifest.embedder_key != system.manifest.embedder_key:
+        wanted = adapter(start.embed_data_set(crops)) if adapter else start.embed_data_set(crops)
+        adapter = Adapter.fit(embeddings, wanted)
     if adapter:
-        weights["mean"] = torch.from_numpy(embeddings.mean(0))
-        weights["basis"] = torch.from_numpy(adapter.weight) @ theirs.basis
+        weights |= {"mean": known.mean(0), "basis": torch.from_numpy(adapter.weight) @ theirs.basis}
     ours.load_state_dict(weights)
-    if adapter:  # It must be free to take in what the other embedder did not see. Otherwise training only blurs it.
+    kept = 0 if wanted is None else torch.cosine_similarity(ours.code(known), theirs.code(torch.tensor(wanted))).mean()
+    if kept > _RELATIVE:
+        ours.damp_input(known)
+        ours.turn_code(known)
+    elif adapter:  # It must be free to take in what the other embedder did not see. Otherwise training only blurs it.
         ours.basis = nn.Parameter(ours.basis)
     return ours
 
@@ -171,7 +177,7 @@ def make_inverter(
     embedder = Embedder()
     load_weights(embedder, (registry.load(borrowed["into"]) if borrowed else system).file("embedder.onnx"))
     names = [face.name for face in faces]
-    method = (network, "projected, with kinds", teacher and sha256(teacher))
+    method = (network, "projected, with turned codes", teacher and sha256(teacher))
     checkpoint = _checkpoint(manifest.embedder_key, names, method, budget, start and start.manifest.checksums)
     faces, crops = load_crops(faces, at_least=FEWEST_FACES)
     fitting = np.flatnonzero([not face.held_out for face in faces])
@@ -210,10 +216,6 @@ def make_inverter(
         labels=[faces[row].label for row in fitting],
         teacher=Teacher.of(teacher, crops[fitting], [faces[row].owner for row in fitting]) if teacher else None,
     )
-    foreign = start and start.manifest.embedder_key != manifest.embedder_key
-    if foreign and not borrowed and isinstance(inverter, Inverter):
-        inverter.damp_input(torch.from_numpy(embeddings))
-        inverter.cpu().fit_rarity(torch.from_numpy(embeddings[::step]))
     manifest = Manifest.read(system.folder)  # A probe may have been fitted in the meantime.
     _record(manifest, "inverter", start, recipe | {"teacher": teacher.name if teacher else ""} | run)
     with writing(system.folder, manifest) as scratch:

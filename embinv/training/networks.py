@@ -11,7 +11,6 @@ from embinv.training.winograd import Conv3x3
 
 LENGTH = 512
 CONDITIONS, POSES = 50, 32  # how many numbers `conditions.Conditions` gives for the light, and then for the pose
-_SHARPNESS = 0.6  # of a rebuilt face, in standard deviations above the usual
 _NOISE = 0.65  # A code that is this much more unusual than real ones is nobody's.
 _CALMING = 300.0  # how strongly its rare directions are muted
 _DECISIVENESS = 4.0  # how wholly it then picks the nearest kind of people
@@ -160,7 +159,6 @@ class Inverter(nn.Module):
         self.places = nn.ParameterList(torch.zeros(1, w, 7 << i, 7 << i) for i, w in enumerate(self.widths[:3]))
         # The additions start with no effect, so that training can go on from an inverter without them.
         self.register_buffer("conditions", torch.zeros(1, CONDITIONS))
-        self.conditions[0, -2] = _SHARPNESS
         self.register_buffer("rarity", torch.zeros(self.directions))
         self.register_buffer("whims", torch.zeros(self.directions, 2 * (CONDITIONS + POSES)))
         self.register_buffer("kinds", torch.zeros(16, self.directions))
@@ -187,6 +185,15 @@ class Inverter(nn.Module):
 
     def code(self, embeddings: Tensor) -> Tensor:
         return F.normalize((embeddings - self.mean) @ self.basis) * self.directions**0.5
+
+    @torch.no_grad()
+    def turn_code(self, embeddings: Tensor) -> None:
+        """Turn the code onto the main axes of real ones, where noise stands out. The layers that read it turn too."""
+        if len(embeddings) < 10 * self.directions:  # The weak axes would be accidents, and others look like noise.
+            return
+        axes = torch.linalg.eigh(torch.cov(self.code(embeddings).T)).eigenvectors.flip(1)
+        for weight in (self.basis, self.direct.weight, self.mapping.get_parameter("0.weight")):
+            weight.copy_(weight @ axes)
 
     @torch.no_grad()
     def fit_rarity(self, embeddings: Tensor) -> None:

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from embinv.training import targets
 from embinv.training.adversary import Adversary, adversary_loss, realism_loss
 from embinv.training.conditions import Conditions
-from embinv.training.invention import fit_kinds, fit_whims
+from embinv.training.invention import fit_kinds, fit_norms, fit_whims
 from embinv.training.loop import DEVICE, Budget, low_precision, on_device
 from embinv.training.losses import eye_error, face_weights, map_error, nudge, texture_error, weighted_error
 from embinv.training.networks import Inverter
@@ -80,6 +80,16 @@ class Recipe:
         self.inverter.fit_rarity(photos.embeddings[photos.about(10_000)])
         fit_kinds(self.inverter, known)
         fit_whims(self.inverter, known[:16], told)
+
+    def finish(self) -> None:
+        """Fit all that has no gradient to the final weights."""
+        photos = self.photos
+        if self.inverter.basis.requires_grad and not self.recogniser.outside:  # It came from another embedder.
+            self.inverter.damp_input(photos.embeddings)
+            self.inverter.turn_code(photos.embeddings)
+        self.fit_invention()
+        rows = photos.draw(512, np.random.default_rng(0), whole=True)
+        fit_norms(self.inverter, torch.cat([photos.embeddings[rows], photos.embeddings[photos.about(256)]]))
 
     def _see(self, shown: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         with low_precision():

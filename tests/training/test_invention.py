@@ -4,7 +4,7 @@ import torch
 
 import embinv
 from embinv.training.export import load_weights
-from embinv.training.invention import fit_kinds, fit_whims
+from embinv.training.invention import fit_kinds, fit_norms, fit_whims
 from embinv.training.networks import Inverter
 from embinv.training.targets import FACE
 
@@ -73,3 +73,29 @@ def test_what_never_varies_in_photos_is_never_invented(inverter, people):
     fit_whims(inverter, people[:16], told)
     conditions = inverter.invent(people)[1]
     assert conditions[:, 3].std() > 0.4 and (conditions[:, 7] - conditions[:, 3]).abs().max() < 0.01
+
+
+def test_turning_the_code_changes_no_face_and_lets_noise_stand_out_again(inverter, people):
+    torch.manual_seed(0)
+    noise = torch.nn.functional.normalize(torch.randn(100, 512))
+    many = torch.nn.functional.normalize(torch.randn(4000, 200) @ people / 200**0.5 + people.mean(0))
+
+    def rarity_of_noise():
+        inverter.fit_rarity(many)
+        return (inverter.code(noise).square() @ inverter.rarity).median()
+
+    inverter.basis.copy_(inverter.basis @ torch.linalg.qr(torch.randn(256, 256)).Q)
+    before, hidden = usual(inverter, people[:4]), rarity_of_noise()
+    inverter.turn_code(many)
+    assert (usual(inverter, people[:4]) - before).abs().max() < 1e-3
+    assert hidden < 1.1 and rarity_of_noise() > 1.5
+
+
+def test_spoilt_batch_norms_are_measured_again(inverter, people):
+    torch.manual_seed(0)
+    before = inverter(people[:8])
+    inverter.get_buffer("blocks.3.second.1.running_var").mul_(0.01)
+    spoilt = inverter(people[:8])
+    fit_norms(inverter, people[:96])
+    assert not inverter.training
+    assert (inverter(people[:8]) - before).abs().mean() < 0.1 < (spoilt - before).abs().mean()

@@ -124,11 +124,21 @@ def test_an_added_system_is_fine_tuned_with_no_gradient_through_it(system, peopl
     data, scaling = ("--faces", people / "lfw"), ("--mean", 127.5, "--std", 127.5, "--channels", "rgb")
     unlisted = shutil.copytree(system.folder, tmp_path / "elsewhere" / "lender")
     cli("add", system.file("embedder.onnx"), *data, *scaling, "--inverter", unlisted)
-    before = embinv.load("embedder").invert(embeddings).astype(int)
+    before = embinv.load("embedder").invert(embeddings)
     cli("train", "inverter", "embedder", *data, "--steps", 2, "--batch", 8, "--rate", 0.01)
     tuned = embinv.load("embedder")
     assert tuned.adapter is None
-    assert 0 < np.abs(tuned.invert(embeddings) - before).mean() < 15
+    rebuilt = tuned.invert(embeddings)
+    assert (rebuilt != before).any() and (system.embed(rebuilt) * embeddings).sum(1).min() > 0.7
+
+
+def test_an_inverter_taken_over_on_few_faces_rebuilds_other_people_too(system, people, faces, cli, tmp_path):
+    folder = shutil.copytree(embinv.load("elasticface-mini").folder, tmp_path / "own")
+    run = ("--faces", people / "lfw", "--batch", 8, "--steps", 1, "--rate", 0.01)
+    cli("train", "inverter", folder, *run, "--start", system.folder)
+    own = embinv.load(folder)
+    embeddings = own.embed(faces)
+    assert (own.embed(own.invert(embeddings)) * embeddings).sum(1).min() > 0.6
 
 
 def test_damping_mutes_only_the_directions_that_embeddings_leave_unused():
