@@ -78,16 +78,16 @@ def train_inverter(
     if embeddings is None:
         parts = np.array_split(fitting, -(-len(fitting) // 64))
         embeddings = torch.cat([recogniser.embed(crops[part]) for part in parts]).cpu().numpy()
-    known = torch.from_numpy(embeddings).to(DEVICE)
 
     def validator(network: nn.Module) -> Callable[[], dict[str, float]]:
         return lambda: held_out_similarity(network, recogniser.embed, held_out)
 
     def paper_step(random: np.random.Generator, _done: float) -> dict[str, Tensor]:
         rows = random.integers(len(fitting), size=budget.batch)
-        fake = inverter(known[rows])
+        known = torch.from_numpy(embeddings[rows]).to(DEVICE)
+        fake = inverter(known)
         again = recogniser.as_the_system_sees(fake, recogniser.look(fake)[1])
-        loss = paper_loss(fake, to_tensor(crops[fitting[rows]]), again, known[rows])
+        loss = paper_loss(fake, to_tensor(crops[fitting[rows]]), again, known)
         loss.backward()
         return {"loss": loss}
 
