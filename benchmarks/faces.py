@@ -97,6 +97,9 @@ def main() -> None:
     groups = np.array([face.label.group for face in grouped])
     first, second = mated_crops(Lfw(options.lfw), COUNT) if options.lfw else held_out_pairs(held_out)
     judges = {Path(name).stem: open_judge(name) for name in options.judges}
+    if options.lfw:
+        photos = held_out_pairs(held_out)[0][: len(first)]
+        print(f"KID x 1000 of real held-out photos: {1000 * kid(photos, first[: len(photos)]):.2f}")
     for system in map(embinv.load, options.systems):
         embeddings = system.embed(first)
         rebuilt, shuffled = system.invert(embeddings), system.invert(embinv.PEMIU(32).protect(embeddings, seed=1))

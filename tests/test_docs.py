@@ -3,7 +3,9 @@ import re
 import numpy as np
 import pytest
 
+import embinv
 from benchmarks.publish import PAGES, filled
+from embinv.web.config import published_results
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -19,3 +21,8 @@ def test_the_readmes_own_protection_and_its_audit_run(made_up, tmp_path, monkeyp
     exec(code, {"__name__": "__main__"})
     assert len(code.splitlines()) < 20
     assert re.search(r"sign-flip:share=0.5 / learned +the key +1.00 +100.0%", capsys.readouterr().out)
+
+
+def test_outside_embedders_were_measured_with_the_inverter_that_add_borrows():
+    measured = {one["system"]["checksums"]["inverter.onnx"] for one in published_results().values()}
+    assert measured == {embinv.load().manifest.checksums["inverter.onnx"]}
