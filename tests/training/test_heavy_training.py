@@ -49,7 +49,9 @@ def test_heavy_runs_go_on_from_trained_weights(system, people, cli, faces, embed
     folder = shutil.copytree(system.folder, tmp_path / "own")
     run = ("--faces", people / "lfw", "--heavy", "--batch", 4, "--steps", 2, "--rate", 0.01)
     cli("train", "inverter", folder, *run, "--teacher", system.file("embedder.onnx"))
-    assert 0 < np.abs(embinv.load(folder).invert(embeddings) - system.invert(embeddings).astype(int)).mean() < 15
+    rebuilt = embinv.load(folder).invert(embeddings)  # Its light is fitted again, to these few photos.
+    assert not np.array_equal(rebuilt, system.invert(embeddings))
+    assert (system.embed(rebuilt) * embeddings).sum(1).min() > 0.8
     cli("train", "embedder", folder, *run)
     own = embinv.load(folder)
     assert 0.7 < (own.embed(faces) * embeddings).sum(1).min() < 1
