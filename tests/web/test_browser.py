@@ -288,6 +288,27 @@ def test_the_plots_of_another_k_are_drawn_ahead_and_only_its_own_are_shown(page)
     assert ahead.evaluate("layers => layers.includes(document.querySelector('#rsr-plot .shown'))")
 
 
+def test_frames_for_another_k_are_fetched_ahead_only_once_the_slider_rests(page):
+    page.clock.install(time=0)
+    opened(page, "k=32&p=2")
+    settle(page, strip=True)
+    page.clock.pause_at(600)
+    asked = page.evaluate_handle("""() => {
+        const [asked, send] = [[], fetch];
+        window.fetch = (url, options) => (asked.push(JSON.parse(options.body)), send(url, options));
+        Object.assign(document.querySelector("#p"), { value: 15 }).dispatchEvent(new Event("input"));
+        return asked;
+    }""")
+    for _ in range(4):
+        page.clock.run_for(100)
+        page.locator("#p").press("ArrowLeft")
+    expect(page.locator("#p-value")).to_have_text("12")
+    assert asked.json_value() == []
+    page.clock.resume()
+    page.wait_for_function("asked => asked.length === 3", arg=asked)
+    assert {one["k"]: one["moves"] for one in asked.json_value()} == {16: [24], 64: [6], 128: [3]}
+
+
 def test_whitening_stops_the_jigsaw_and_not_the_attacker_with_the_seed(page):
     opened(page, "k=16&p=random&attack=unshuffle&whiten=1")
     expect(page.locator("#guess-about")).to_contain_text("which is wrong")

@@ -2,6 +2,7 @@
 
 import { embeddingOf, onForget } from "./faces.js";
 import { Channel, kept } from "./requests.js";
+import { isSliding, rested } from "./rest.js";
 import { blockCount, movedAt, size, sizes, state } from "./state.js";
 
 const BATCH = 4;
@@ -34,11 +35,12 @@ function reelAt(face, k) {
   return kept(reels, key, () => ({ key, face, settings, frames: new Map() }));
 }
 
-/** With nothing else to do, get the frame that each other K would open with, if that is cheap. */
+/** With nothing else to do, get the frame that each other K would open with, if that is cheap and P rests. */
 function lookAhead(face) {
   const k =
     state.attack === "direct" && !state.whiten && sizes().find((one) => !reelAt(face, one).frames.has(movedAt(one)));
-  if (k) background.want(`ahead ${k}`, (ask) => load(reelAt(face, k), [movedAt(k)], ask, true));
+  if (k)
+    background.want(`ahead ${k}`, (ask) => (isSliding() ? rested() : load(reelAt(face, k), [movedAt(k)], ask, true)));
 }
 
 /** The reel for the current settings. Calling this also asks the server for what the reel still lacks. */

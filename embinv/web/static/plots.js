@@ -1,6 +1,7 @@
 // Plotly figures, in the page's theme and with a legend that wraps as text does.
 
 import { $$, make } from "./dom.js";
+import { isSliding, REST_MS } from "./rest.js";
 import { address, recovered } from "./server.js";
 
 async function fetchPlotly() {
@@ -15,10 +16,6 @@ async function fetchPlotly() {
 let plotly;
 export const isDark = () => document.body.classList.contains("dark");
 
-// Plotly holds the page up for many frames, so it waits until the face is painted and the slider has come to rest.
-const REST_MS = 250;
-let restsAt = 0;
-addEventListener("input", () => (restsAt = performance.now() + REST_MS), { capture: true });
 const wanted = new WeakMap(); // for a box, its figures as JSON: the one to show, and then the likely ones
 const keys = new WeakMap(); // for a layer, the figure that it holds
 const DASHES = { dash: "6 4", dot: "2 3", dashdot: "7 3 2 3", longdash: "11 4" };
@@ -65,6 +62,7 @@ export function plot(box, figure, legend, likely = []) {
   drawLater(box);
 }
 
+/** Plotly holds the page up for many frames, so it waits until the face is painted and the slider has come to rest. */
 function drawLater(box) {
   wanted.get(box).timer = setTimeout(drawNext, REST_MS, box, wanted.get(box));
 }
@@ -83,7 +81,7 @@ async function drawNext(box, wish) {
   const job = [...wish.jobs].find((one) => !drawn.includes(one));
   if (!job || !box.isConnected || wanted.get(box) !== wish) return;
   drawLater(box);
-  if (!box.offsetParent || performance.now() < restsAt) return; // A hidden box has no size to fit.
+  if (!box.offsetParent || isSliding()) return; // A hidden box has no size to fit.
   const { color, fontFamily: family } = getComputedStyle(box);
   const { data, layout } = JSON.parse(job);
   const layer = box.appendChild(make("div"));
