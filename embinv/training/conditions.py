@@ -89,6 +89,13 @@ class Conditions(nn.Module):
         pose = self.pose(known, torch.cat(_shapes(faces), 1) @ self.components)
         return torch.cat([self.light(known, _light(faces)), 2 * smeared[:, None], _POSE_GAIN * pose], 1)
 
+    def everyday_light(self) -> Tensor:
+        """The colours to tell for a light halfway between that of the whole crops and that of the smeared ones.
+
+        The whole ones are mostly of people who were lit for the camera, and dark skin would come back too light.
+        """
+        return (self.light.weight[-1, :-1] / 2 @ self.light.whitening[:-1])[:-1]
+
     def error(self, faces: Tensor, embeddings: Tensor, told: Tensor) -> Tensor:
         """How far faces are from the colours and sharpness that their embeddings and conditions call for."""
         light, flag = told[:, :CONDITIONS].tensor_split([-1], 1)

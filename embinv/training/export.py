@@ -16,6 +16,7 @@ from embinv.photo.geometry import SIZE
 from embinv.training.networks import LENGTH, Embedder
 
 _HALVE_FROM = 4096  # Tensors of at least this size are stored as float16, which halves the file.
+_EMBEDDER_BITS, _INVERTER_BITS = 6, 5  # of float16's ten that the weights keep. The zeros cost a wheel nothing.
 
 
 class _WithMask(nn.Module):
@@ -60,27 +61,29 @@ def trace(module: nn.Module, example: Tensor, names: tuple[str, str]) -> onnx.Mo
     return model
 
 
-def _halve(model: onnx.ModelProto) -> onnx.ModelProto:
+def _halve(model: onnx.ModelProto, *, bits: int) -> onnx.ModelProto:
     graph = model.graph
     for tensor in graph.initializer:
         values = numpy_helper.to_array(tensor)
         if values.dtype == np.float32 and values.size >= _HALVE_FROM:
-            name = tensor.name
-            tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}:half"))
+            name, (fraction, exponent) = tensor.name, np.frexp(values)
+            rounded = np.ldexp(np.ldexp(fraction, bits + 1).round(), exponent - bits - 1)
+            tensor.CopyFrom(numpy_helper.from_array(rounded.astype(np.float16), f"{name}:half"))
             graph.node.insert(0, helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT))
     return model
 
 
 def export_embedder(embedder: Embedder, path: Path) -> None:
     """Write the embedder. Its optional input `keep` takes dropout masks, (m, 512), for one face at a time."""
-    model = _halve(trace(_WithMask(embedder), torch.zeros(2, 3, SIZE, SIZE), ("input", "embedding")))
+    model = trace(_WithMask(embedder), torch.zeros(2, 3, SIZE, SIZE), ("input", "embedding"))
+    model = _halve(model, bits=_EMBEDDER_BITS)
     model.graph.input.append(helper.make_tensor_value_info("keep", TensorProto.FLOAT, ["masks", LENGTH]))
     model.graph.output[0].type.tensor_type.shape.dim[0].dim_param = "rows"
     onnx.save(model, path)
 
 
 def export_inverter(inverter: nn.Module, path: Path, *, length: int) -> None:
-    onnx.save(_halve(trace(inverter, torch.ones(2, length), ("embedding", "face"))), path)
+    onnx.save(_halve(trace(inverter, torch.ones(2, length), ("embedding", "face")), bits=_INVERTER_BITS), path)
 
 
 def read_weights(path: Path) -> dict[str, Tensor]:

@@ -16,7 +16,7 @@ _LABELLED = 3000  # faces that gender is learnt from, at most
 _SHARPNESS = 0.3  # of a rebuilt face, in standard deviations above the usual
 # How much the light, the sharpness, the border flag and the pose vary, as a share of how much they do in photos.
 _PEOPLE = torch.tensor([0.5] * (CONDITIONS - 2) + [0.2, 0.0] + [0.3] * POSES)
-_STRANGERS = torch.tensor([0.7] * (CONDITIONS - 2) + [0.2, 0.0] + [0.5] * POSES)
+_STRANGERS = torch.tensor([0.5] * (CONDITIONS - 2) + [0.2, 0.0] + [0.4] * POSES)
 
 
 @torch.no_grad()

@@ -15,7 +15,7 @@ from embinv.training.adversary import Adversary, adversary_loss, realism_loss
 from embinv.training.conditions import Conditions
 from embinv.training.invention import by_gender, fit_kinds, fit_norms, fit_whims
 from embinv.training.loop import DEVICE, Budget, low_precision, on_device
-from embinv.training.losses import eye_error, face_weights, map_error, nudge, texture_error, weighted_error
+from embinv.training.losses import Oddness, eye_error, face_weights, map_error, nudge, texture_error, weighted_error
 from embinv.training.networks import Inverter
 from embinv.training.photos import Photos, real_pixels
 from embinv.training.recognisers import Recogniser, Teacher
@@ -31,12 +31,14 @@ WEIGHTS = {
     "identity": 1.5,
     "teacher": 0.65,  # Its gradient is so noisy that a higher weight slows all other learning.
     "caricature": 1.0,
+    "oddness": 0.6,
     "realism": 0.35,
     "parts": 0.18,
 }
 OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 4.5}  # The bridge is a regression, which shrinks that gradient.
 _STRANGERS_IDENTITY = 0.1  # No face may have a stranger's embedding, and asked for in full it would give a caricature.
 _STRONGEST = 0.75  # A face is a caricature as far as its raw embedding is longer than this share of the photos'.
+_ODDEST = (0.75, 0.25)  # A spare person may be as odd as the first share of whole photos, and a stranger as the second.
 
 
 class Recipe:
@@ -67,6 +69,9 @@ class Recipe:
         self.uncode = torch.linalg.pinv(inverter.basis.detach(), rtol=0.05)
         self.resnet = on_device(ResNetMaps(photos.faces(photos.about(128))))
         self.strongest = recogniser.strength(recogniser.look(photos.faces(photos.about(256)))[0]).quantile(_STRONGEST)
+        maps = recogniser.look(photos.faces(self.usual[:256]))[0][1]
+        self.oddness = Oddness(maps)
+        self.oddest = self.oddness(maps).quantile(torch.tensor(_ODDEST).to(DEVICE)).repeat_interleave(self.spare)
         self.adversary = on_device(Adversary(photos.embeddings.shape[1]))
         self.places = [F.adaptive_avg_pool2d(face_weights()[None, None], side).to(DEVICE) for side in (28, 14, 7)]
         self.see, self.rebuild = budget.compiled(self._see), budget.compiled(self._rebuild)
@@ -77,6 +82,7 @@ class Recipe:
         """Fit what the inverter invents to the photos that the adversary sees. Its map depends on the weights too."""
         photos, few = self.photos, self.usual[:1000]
         told = self.conditions(photos.faces(few), photos.embeddings[few], photos.smeared[few])
+        self.inverter.conditions[0, :-2] = self.conditions.everyday_light()
         self.inverter.fit_rarity(photos.embeddings[photos.about(10_000)])
         fit_kinds(self.inverter, *(photos.embeddings[rows] for rows in self.sorts))
         fit_whims(self.inverter, photos.embeddings[few[:16]], told)
@@ -117,6 +123,7 @@ class Recipe:
             "perceptual": torch.stack(errors).mean(),
             "maps": map_error([one[:paired] for one in fake_maps], maps),
             "caricature": F.relu(self.recogniser.strength(fake_maps) / self.strongest - 1).mean(),
+            "oddness": F.relu(self.oddness(fake_maps[1][paired:]) / self.oddest - 1).mean(),
             "realism": realism_loss(scores),
             "parts": realism_loss(parts),
         }

@@ -33,6 +33,15 @@ def test_a_face_that_is_lighter_than_its_conditions_say_is_off_by_that_much():
     assert conditions.error(faces + 0.25, people, told) == pytest.approx(0.25 * 48 / 49, abs=1e-3)
 
 
+def test_everyday_light_lies_halfway_between_that_of_whole_and_smeared_crops():
+    smeared, people = torch.tensor([0.0, 0.0, 1.0, 1.0] * 100), torch.ones(400, 1)
+    levels = torch.tensor([0.3, 0.5, -0.3, -0.1] * 100)
+    faces = levels[:, None, None, None].expand(-1, 3, 112, 112)
+    conditions = Conditions(faces, people, smeared)
+    halfway = conditions(torch.full((1, 3, 112, 112), 0.1), people[:1], torch.zeros(1))
+    assert conditions.everyday_light() == pytest.approx(halfway[0, : CONDITIONS - 2], abs=0.05)
+
+
 def test_the_pose_tells_where_a_face_is_and_not_how_it_is_lit(faces):
     face = to_tensor(faces[:1])
     photos = torch.cat([face.roll(shift, 3) for shift in range(-4, 5)] * 4)

@@ -92,7 +92,7 @@ def test_what_never_varies_in_photos_is_never_invented(inverter, people):
     told[:, 7] = told[:, 3]
     fit_whims(inverter, people[:16], told)
     conditions = inverter.invent(people)[1]
-    assert conditions[:, 3].std() > 0.4 and (conditions[:, 7] - conditions[:, 3]).abs().max() < 0.01
+    assert conditions[:, 3].std() > 0.4 and (conditions[:, 7] - conditions[:, 3]).std() < 0.005
 
 
 def test_turning_the_code_changes_no_face_and_lets_noise_stand_out_again(inverter, people):

@@ -34,7 +34,7 @@ def gradient(steps, done):
     return steps.inverter.pixels.weight.grad.clone()
 
 
-@pytest.mark.parametrize("name", sorted(set(recipe.WEIGHTS) - {"teacher", "caricature"}))
+@pytest.mark.parametrize("name", sorted(set(recipe.WEIGHTS) - {"teacher", "caricature", "oddness"}))
 def test_each_loss_reaches_the_inverter_and_the_adversarys_wait_their_turn(steps, name, monkeypatch):
     monkeypatch.setattr(recipe, "WEIGHTS", dict.fromkeys(recipe.WEIGHTS, 0) | {name: 1})
     assert gradient(steps, done=0).any() == (name not in ("realism", "parts"))
@@ -46,6 +46,20 @@ def test_only_a_face_stronger_than_the_photos_counts_as_a_caricature(steps, monk
     for strongest, pushed in ((1.0, True), (1000.0, False)):
         monkeypatch.setattr(steps, "strongest", strongest)
         assert gradient(steps, done=0).any() == pushed
+
+
+def test_only_a_face_odder_than_the_photos_is_pushed_back(steps, monkeypatch):
+    monkeypatch.setattr(recipe, "WEIGHTS", dict.fromkeys(recipe.WEIGHTS, 0) | {"oddness": 1})
+    for oddest, pushed in ((0.01, True), (1000.0, False)):
+        monkeypatch.setattr(steps, "oddest", oddest)
+        assert gradient(steps, done=0).any() == pushed
+
+
+def test_a_face_upside_down_is_odder_than_the_photo(steps, recogniser, faces):
+    upright, turned = (
+        steps.oddness(recogniser.look(one)[0][1]) for one in (to_tensor(faces), to_tensor(faces).flip(2))
+    )
+    assert (turned > upright).all()
 
 
 def test_a_blurred_face_is_weaker_than_the_photo(recogniser, faces):
