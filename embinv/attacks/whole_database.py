@@ -22,7 +22,7 @@ from embinv.protections.checks import probes_of, scores_against, templates_of
 from embinv.protections.seeds import own_keys
 from embinv.vectors import cosine, unit
 
-FEWEST, ENOUGH, MOST = 20, 3000, 10_000  # templates. With fewer than enough, a key that mixes numbers may escape it.
+FEWEST, MOST = 20, 10_000  # templates. With fewer than the most, a key that mixes numbers may escape it.
 _MOST_COLUMNS, _MOST_FEATURES = 2048, 60_000_000
 _SURE = 0.45  # the agreement of two searches
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from embinv.attacks.base import ASKING, LEVELS, Attack, Level, suitable
 from embinv.attacks.guess import Guess
 from embinv.attacks.leaked_pairs import PAIR_COUNTS, USUAL_PAIRS
-from embinv.attacks.whole_database import ENOUGH
+from embinv.attacks.whole_database import MOST
 from embinv.errors import DataError, EmbinvError
 from embinv.measures.attacks import Run, Target
 from embinv.measures.attributes import attribute
@@ -41,10 +41,10 @@ def chance(cohort: Cohort) -> Recovery:
 def _limits(target: Target) -> dict[Level, str]:
     """What this data allows the attackers less of than a real one may have."""
     limits: dict[Level, str] = {}
-    if (database := target.knowledge.database) is not None and min(len(database), len(target.cohort.known)) < ENOUGH:
+    if (database := target.knowledge.database) is not None and min(len(database), len(target.cohort.known)) < MOST:
         limits["database"] = (
             f"The attacker had {len(database):,} templates and {len(target.cohort.known):,} other embeddings. Against "
-            f"a key that mixes the numbers, whole-database needs about {ENOUGH:,} of each, so a larger one may fall."
+            f"a key that mixes the numbers, whole-database can need {MOST:,} of each, so a larger one may fall."
         )
     if target.scheme.keyed and (pairs := min(len(target.cohort.known), target.room)) < USUAL_PAIRS:
         limits["pairs"] = f"The attacker had only {pairs} pairs."

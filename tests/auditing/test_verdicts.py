@@ -71,6 +71,13 @@ def test_with_all_its_tries_yes_or_no_breaks_even_a_sound_scheme(crowd, monkeypa
     assert row["verdicts"]["answers"] == "broken"
 
 
+def test_a_database_too_small_for_the_attack_is_named_beside_the_verdict(no_curves):
+    # On the default system BioHash holds at 3,000 templates, and falls at 5,000.
+    embeddings = np.random.RandomState(0).standard_normal((8000, 64))
+    [row] = embinv.audit(embeddings, None, "biohash:bits=64").to_dict()["protections"]
+    assert "had 4,000 templates" in row["steps"]["database"]["limit"]
+
+
 def test_more_knowledge_is_never_weaker_and_the_victims_do_not_choose_the_attacker():
     def attacker(name, knows, accepted, rehearsal):
         success = share(np.arange(200) < accepted)
