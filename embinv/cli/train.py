@@ -74,6 +74,7 @@ def embedder(
     heavy: bool = False,
     freeze: bool = False,
     anchor: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=10))] = 0.0,
+    fairness: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=10))] = 1.0,
     run: Run = Run(),
 ) -> None:
     """Train an embedder, and fit its prior and thresholds.
@@ -83,13 +84,14 @@ def embedder(
         faces: Folders or archives of faces, aligned or not, with or without a folder for each person.
         labels: CSV files with each image's gender, group and box, which balance the held-out tenth.
         max_faces: Use at most this many of the faces. By default all.
-        teacher: An ONNX embedder to distil: RGB, scaled to [-1, 1], 512 long. By default arcface-mini's.
+        teacher: An ONNX embedder to distil: RGB, scaled to [-1, 1], 512 long. By default arcface-mini-2's.
         margin: The angular margin on the known identities.
         views: Versions of each face that the teacher labels: plain, mirrored, and then blends of two faces.
         start: Begin from this system's weights.
         heavy: The recipe for a GPU. The teacher labels new views for every batch, and --views is not used.
         freeze: When training on, leave the first stage as it is, which makes a step faster on a CPU.
         anchor: When changing teacher, how much the starting weights' embedding counts beside the teacher's: 1 for half.
+        fairness: How much a high score costs between strangers of one group or with one fault, where 1 is as usual.
     """
     require_torch()
     from embinv.training import jobs
@@ -107,6 +109,7 @@ def embedder(
         heavy=heavy,
         freeze=freeze,
         anchor=anchor,
+        fairness=fairness,
     )
     print(f"Wrote {folder}. Its inverter, gender probe and results must be made again for these weights.")
 

@@ -106,6 +106,7 @@ def train_embedder(
     checkpoint: Path,
     trained: bool = False,
     freeze: bool = False,
+    fairness: float = 1.0,
 ) -> dict[str, float]:
     """Train `embedder` in place, and return the run's length and its cosine to the teacher on held-out faces."""
     people, tags = person_numbers(training), _tags(training).to(DEVICE)
@@ -125,7 +126,7 @@ def train_embedder(
             embeddings, map_loss = forward(faces, maps)
             crowding = student.crowd(embeddings[real], torch.column_stack([tags[sources], faults])[real]) / len(faces)
         distance = 1 - (embeddings * student.evening(taught)).sum(1).mean()
-        losses = {"distance": distance, "maps": map_loss, "crowding": CROWD_WEIGHT * crowding}
+        losses = {"distance": distance, "maps": map_loss, "crowding": fairness * CROWD_WEIGHT * crowding}
         loss = distance + MAP_WEIGHT * (1 - 0.7 * done) ** fading * map_loss
         if with_margin:
             with low_precision():

@@ -69,6 +69,7 @@ def make_embedder(
     heavy: bool = False,
     freeze: bool = False,
     anchor: float = 0.0,
+    fairness: float = 1.0,
 ) -> System:
     """Train the embedder in `folder`, on from its own weights or those of `start`, and fit its prior and thresholds."""
     own = System(folder) if (folder / "system.json").exists() else None
@@ -91,7 +92,8 @@ def make_embedder(
     if start:
         load_weights(embedder, start.file("embedder.onnx"))
     data = fingerprint(sha256(teacher), "live" if heavy else views, [face.name for face in faces])
-    checkpoint = _checkpoint(data, "evened", margin, freeze, anchor, budget, start and start.manifest.embedder_checksum)
+    method = ("evened", margin, freeze, anchor, fairness)
+    checkpoint = _checkpoint(data, method, budget, start and start.manifest.embedder_checksum)
     training, crops, held_out = _split(faces)
     taught = cache_folder("distillation") / (f"{data}-{budget.seed}" if budget.seed and views > 2 else data)
     labelled: LabelledViews | LiveViews
@@ -113,9 +115,10 @@ def make_embedder(
         checkpoint=checkpoint,
         trained=bool(start),
         freeze=freeze,
+        fairness=fairness,
     )
     recipe = {"teacher": teacher.name, "margin": margin, "faces": len(crops), "rate": budget.rate, "freeze": freeze}
-    recipe |= {"heavy": True} if heavy else {"views": views, "anchor": anchor}
+    recipe |= {"fairness": fairness} | ({"heavy": True} if heavy else {"views": views, "anchor": anchor})
     _record(manifest, "embedder", start, recipe | run)
     some, crops = load_crops(sample(faces, _CALIBRATION_FACES))
     with writing(folder, manifest) as scratch:

@@ -40,6 +40,14 @@ def test_onnx_equals_torch_both_ways(system, faces, embeddings, tmp_path):
     assert b"site-packages" not in (tmp_path / "embedder.onnx").read_bytes()
 
 
+def test_rounded_weights_take_less_room_and_give_the_same_embeddings(faces, tmp_path):
+    old = embinv.load("arcface-mini")
+    export.load_weights(embedder := Embedder().eval(), old.file("embedder.onnx"))
+    export.export_embedder(embedder, rounded := tmp_path / "embedder.onnx")
+    assert (OnnxEmbedder(rounded)(faces) * old.embed(faces)).sum(1).min() > 0.999
+    assert len(zlib.compress(rounded.read_bytes())) < 0.8 * len(zlib.compress(old.file("embedder.onnx").read_bytes()))
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Winograd's method is used on Linux only")
 @pytest.mark.parametrize("shape", [(1, 16, 7, 7), (3, 5, 14, 21), (2, 40, 28, 7)])
 def test_winograd_gives_the_values_and_gradients_of_a_plain_convolution(shape):
@@ -97,6 +105,23 @@ def test_freezing_keeps_the_first_stage_and_trains_the_rest(system, people, cli,
     before, after = (export.read_weights(folder / "embedder.onnx") for folder in (system.folder, tmp_path / "own"))
     kept = {name: torch.equal(before[name], after[name]) for name in before if name.startswith("stages.")}
     assert {name.split(".")[1] for name, same in kept.items() if not same} == {"1", "2"}
+
+
+def test_fairness_multiplies_the_cost_of_like_strangers(system, people, tmp_path, monkeypatch):
+    costs = []
+
+    def first_step(step, *_, **__):
+        costs.append(step(np.random.default_rng(0), 0)["crowding"].item())
+        raise SettingError("One step is enough.")
+
+    monkeypatch.setattr("embinv.training.embedder.run", first_step)
+    monkeypatch.setattr("embinv.training.fairness.Crowd.forward", lambda *_: torch.tensor(1.0))
+    faces = catalogue([people / "lfw"])
+    recipe = {"teacher": system.file("embedder.onnx"), "margin": "arcface", "views": 1, "start": system}
+    for fairness in (1, 3):
+        with pytest.raises(SettingError, match="One step"):
+            jobs.make_embedder(tmp_path / "own", faces, fairness=fairness, budget=loop.Budget(batch=8), **recipe)
+    assert costs[1] == pytest.approx(3 * costs[0]) and costs[0] > 0
 
 
 def test_an_anchor_leaves_the_labels_of_a_teacher_that_differs_only_by_a_rotation(system, faces, tmp_path):
