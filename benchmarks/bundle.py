@@ -11,6 +11,7 @@ from embinv.datasets.faces import catalogue, sample
 from embinv.fitting.add import add
 from embinv.fitting.models import open_model
 from embinv.system.manifest import writing
+from embinv.system.registry import LENDER
 
 
 @resumable("dlib")
@@ -18,7 +19,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faces", type=Path, nargs="+", required=True)
     parser.add_argument("--labels", type=Path, nargs="+", default=[])
-    options, base, folder = parser.parse_args(), embinv.load(), bundled("models") / "dlib"
+    options, base, folder = parser.parse_args(), embinv.load(LENDER), bundled("models") / "dlib"
     shutil.rmtree(folder, ignore_errors=True)
     faces = sample(catalogue(options.faces, options.labels), 12_000)
     manifest = add(open_model("dlib"), folder, faces, base=base).manifest

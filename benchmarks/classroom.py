@@ -20,6 +20,7 @@ from benchmarks.video import frame_of
 from embinv import PEMIU, load
 from embinv.photo.read import MAX_BYTES
 from embinv.reports.sheets import data_uri
+from embinv.system.registry import DEFAULT
 
 CLASSES, VISITORS, ARRIVAL_SECONDS = 10, 40, 20
 SIZES = (32, 64, 16, 128, 64, 32)
@@ -39,7 +40,7 @@ def visit(url: str, photo: bytes, *, delay: float, thinking: float) -> tuple[lis
     """The seconds to each first frame, the upload's included, and those frames' pictures."""
     time.sleep(delay)
     began = time.perf_counter()
-    asked: dict[str, Any] = {"system": "arcface-mini", "seed": 1}
+    asked: dict[str, Any] = {"system": DEFAULT, "seed": 1}
     asked["embedding"] = post(url + "embed", asked | {"face": post(url + "photo", photo)["faces"][0]})
     waits, pictures = [], []
     with ThreadPoolExecutor(1) as background:
@@ -88,7 +89,6 @@ def explore(root: Path) -> None:
 
 def compare(root: Path) -> None:
     """Thirty visitors each bring a face to Compare, and ten press New key. Waits are in the server's CPU seconds."""
-    faces = load().prior.draw(PUPILS + 1, seed=99).tolist()
 
     def spent(running: Server) -> float:
         return sum(running.process.cpu_times()[:2])
@@ -97,21 +97,21 @@ def compare(root: Path) -> None:
         began = spent(running)
         for spec in specs:
             row = {"embedding": faces[visitor], "spec": spec, "key": key, "levels": ["template", "pairs", "key"]}
-            post(
-                url + "ladder", row | {"system": "arcface-mini", "pairs": 128 if "tries" in config else [128]}, visitor
-            )
+            post(url + "ladder", row | {"system": system, "pairs": 128 if "tries" in config else [128]}, visitor)
         return spent(running) - began
 
     def unshuffling() -> float:
         began = spent(running)
         frame = {"embedding": faces[-1], "k": 32, "seed": 2, "attack": "unshuffle", "moves": [None]}
-        post(url + "frames", frame | {"system": "arcface-mini"}, "explorer")
+        post(url + "frames", frame | {"system": system}, "explorer")
         return spent(running) - began
 
     with server(root=root) as running, ThreadPoolExecutor(PUPILS) as pool:
         url, began = running.url + "embinv/", time.perf_counter()
         config = post(url + "config", None)  # embinv 0.2 offers no tries, and takes a list of numbers of pairs.
-        specs = [one["variants"][0]["spec"] for one in config["systems"]["arcface-mini"]["protections"]]
+        system = config["defaultSystem"]
+        faces = load(system).prior.draw(PUPILS + 1, seed=99).tolist()
+        specs = [one["variants"][0]["spec"] for one in config["systems"][system]["protections"]]
         grid(PUPILS, 1)
         print(f"The first grid after the server starts: {time.perf_counter() - began:.1f} s")
         wait_until_idle(running)
@@ -131,7 +131,6 @@ def compare(root: Path) -> None:
 def live(root: Path) -> None:
     """Thirty cameras for 20 s, with an upload now and then."""
     frame: dict[str, Any] = {
-        "system": "arcface-mini",
         "k": 32,
         "seed": 1,
         "moved": 2,
@@ -144,7 +143,7 @@ def live(root: Path) -> None:
         for _ in range(9):
             time.sleep(1.5)
             began = time.perf_counter()
-            asked = {"system": "arcface-mini", "face": post(url + "photo", photo)["faces"][0]}
+            asked = {"system": frame["system"], "face": post(url + "photo", photo)["faces"][0]}
             post(url + "frames", asked | {"embedding": post(url + "embed", asked), "k": 32, "seed": 1, "moves": [2]})
             times.append(time.perf_counter() - began)
         return float(np.median(times))
@@ -154,6 +153,7 @@ def live(root: Path) -> None:
 
     with server(root=root) as running, ThreadPoolExecutor(PUPILS) as pool:
         url = running.url + "embinv/"
+        frame["system"] = post(url + "config", None)["defaultSystem"]
         frame["landmarks"] = post(url + "live", frame)["landmarks"]
         wait_until_idle(running)
         idle, cameras, began = uploads(), pool.map(camera, range(PUPILS)), time.perf_counter()

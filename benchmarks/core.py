@@ -10,13 +10,13 @@ from PIL import Image
 
 import embinv
 from embinv.datasets.examples import load_examples
-from embinv.system.registry import bundled_systems
+from embinv.system.registry import current_systems
 
 
 def main() -> None:
     os.environ["EMBINV_THREADS"] = "1"
     face = load_examples()["collins"].face[None]
-    for name in bundled_systems():
+    for name in current_systems():
         system = embinv.load(name)
         embedding, times = system.embed(face), []
         for _ in range(100):

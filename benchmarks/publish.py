@@ -14,7 +14,7 @@ from embinv.paper.report import evaluation_report
 from embinv.protections import default_protections
 from embinv.reports.sheets import film_strip
 from embinv.reports.table import Cell
-from embinv.system.registry import bundled_systems
+from embinv.system.registry import current_systems
 from embinv.web.config import published_results
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -84,7 +84,7 @@ def _markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 @cache
 def _results() -> dict[str, dict[str, dict[str, dict[str, Cell]]]]:
     """Each system's cells, by table, row and column."""
-    ours_first = sorted(map(embinv.load, bundled_systems()), key=lambda system: system.has("adapter.npz"))
+    ours_first = sorted(map(embinv.load, current_systems()), key=lambda system: system.has("adapter.npz"))
     found: dict[str, Evaluation | None] = {system.name: evaluation_of(system) for system in ours_first}
     found |= {key.partition("/")[2]: one for key, one in published_results().items()}
     return {name: {t.name: t.rows for t in evaluation_report(one).tables} for name, one in found.items() if one}
@@ -137,7 +137,7 @@ def main() -> None:
     for page in PAGES:
         page.write_text(filled(page.read_text(encoding="utf-8")), encoding="utf-8")
     faces = [example.face for example in load_examples().values()][:4]
-    for name in bundled_systems():
+    for name in current_systems():
         if (system := embinv.load(name)).cannot_embed:
             continue
         film_strip(system, faces, 0.001, system.threshold()).save(ROOT / "docs/images" / f"{name}.jpg", quality=85)

@@ -112,7 +112,7 @@ def outside():
 
 @pytest.fixture(scope="session")
 def system():
-    return embinv.load("arcface-mini")
+    return embinv.load()
 
 
 @pytest.fixture(scope="session")

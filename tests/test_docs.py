@@ -5,6 +5,7 @@ import pytest
 
 import embinv
 from benchmarks.publish import PAGES, filled
+from embinv.system.registry import LENDER
 from embinv.web.config import published_results
 
 
@@ -30,4 +31,4 @@ def test_outside_embedders_were_measured_with_the_inverter_that_add_borrows():
     measured = {
         one.system["checksums"]["inverter.onnx"] for one in published_results().values() if one.system["name"] != "dlib"
     }
-    assert measured == {embinv.load().manifest.checksums["inverter.onnx"]}
+    assert measured == {embinv.load(LENDER).manifest.checksums["inverter.onnx"]}

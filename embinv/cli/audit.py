@@ -44,7 +44,7 @@ def audit(
         protection: NAME or NAME:SETTING=VALUE,... By default all, and those of --plugin.
         plugin: A Python file with protections, attacks or an embedder of your own.
         system: The system that made the embeddings, which adds the rebuilt faces, or none. By default the one that
-            the file names or that fits it, and for photos arcface-mini.
+            the file names or that fits it, and for photos arcface-mini-2.
         pair_list: The comparisons to make: two image names or row numbers a line, or LFW's pairs.txt.
         seed: The same seed and data give the same files.
         out: A folder for the tables as CSV and LaTeX, the plots, the scores and an HTML report.

@@ -205,7 +205,7 @@ def invert(
             has the template and any key.
         pair_count: How many pairs have leaked to leaked-pairs. They are drawn from the prior.
         system: A bundled name, an added name, or a folder. By default the one that a file of embeddings names or
-            fits, and for photos arcface-mini.
+            fits, and for photos arcface-mini-2.
         fmr: The false match rate that sets the threshold, as a fraction. By default the system's lowest.
         face: Which face, counting from the largest.
         budget: The length of a search: as many steps as a usual core makes in this many seconds.

@@ -54,7 +54,7 @@ def add(
     max_faces: int = 16_000,
     lfw: Path | None = None,
     pair_list: PairList = None,
-    inverter: str = registry.DEFAULT,
+    inverter: str = registry.LENDER,
     mean: tuple[float, ...] = (),
     std: tuple[float, ...] = (),
     channels: Literal["rgb", "bgr"] | None = None,
@@ -134,7 +134,7 @@ def samples(folder: Path, /, *, count: int = USUAL_COUNT) -> None:
         count: More give a better fit.
     """
     check_writable(folder)
-    for name, data in draw_samples(registry.load(), count):
+    for name, data in draw_samples(registry.load(registry.LENDER), count):
         if not (path := folder / name).exists():
             write_bytes(path, data)
         elif not is_sample(path.read_bytes()):
@@ -148,7 +148,7 @@ def samples(folder: Path, /, *, count: int = USUAL_COUNT) -> None:
 def list_systems() -> None:
     """List the bundled and the added systems."""
     for name, folder in registry.systems().items():
-        kind = "bundled" if name in registry.bundled_systems() else "added"
+        kind = "retired" if name in registry.RETIRED else "bundled" if name in registry.bundled_systems() else "added"
         try:
             system = System(folder)
             system.check()

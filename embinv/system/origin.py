@@ -14,6 +14,7 @@ from embinv.vectors import as_rows, unit
 
 _SAMPLE = 200
 _FLOOR, _MOST_ROUNDING = 1e-3, 0.03  # variances, as shares of an average direction's
+_FINE_FLOOR = 1e-5  # for the likelihood. Near relatives differ most in the directions that they hardly use.
 _LOOSEST, _TIGHTEST = 4.0, 1.2  # limits on how unusual a row may be, where 1 is usual
 _DECISIVE, _PLAIN = 20.0, 200.0  # differences of log likelihoods: in all, and for each row where priors are unequal
 
@@ -22,13 +23,15 @@ def _fit(system: System, rows: np.ndarray) -> tuple[np.ndarray, float]:
     """How unusual each row is, as a share of the limit, and the rows' log likelihood."""
     variances, directions = system.prior.spectrum
     step = np.diff(np.unique(rows[0])).min(initial=np.inf) / np.linalg.norm(rows[0])  # Files hold rounded numbers.
-    widths = variances + (_FLOOR + min(system.length * step**2 / 6, _MOST_ROUNDING)) / system.length
+    rounding = min(system.length * step**2 / 6, _MOST_ROUNDING)
+    widths, fine = (variances + (floor + rounding) / system.length for floor in (_FLOOR, _FINE_FLOOR))
     usual, mean = (variances / widths).sum(), system.prior.mean @ directions
-    squares = ((unit(rows) @ directions - mean) ** 2 / widths).sum(1)
+    squares = (unit(rows) @ directions - mean) ** 2
     # The limit lies halfway to a random direction. Real faces stray further from a prior of made-up ones.
     halfway = (((1 / system.length + mean**2) / widths).sum() / usual) ** 0.5
     limit = np.clip(halfway, _TIGHTEST, _LOOSEST * (3 if system.manifest.made_up else 1))
-    return squares / usual / limit, float(-(np.median(squares) + np.log(widths).sum()) * len(rows) / 2)
+    likelihood = -(np.median((squares / fine).sum(1)) + np.log(fine).sum()) * len(rows) / 2
+    return (squares / widths).sum(1) / usual / limit, float(likelihood)
 
 
 def _sample(embeddings: ArrayLike) -> np.ndarray:

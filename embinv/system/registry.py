@@ -11,7 +11,9 @@ from embinv.errors import ModelError, SettingError
 from embinv.system import System
 from embinv.system.manifest import MODEL_FILES, is_occupied
 
-DEFAULT = "arcface-mini"
+DEFAULT = "arcface-mini-2"
+RETIRED = ("arcface-mini", "elasticface-mini")  # Stored embeddings and links need them, and no menu offers them.
+LENDER = "arcface-mini"  # Outside embedders borrow its inverter, and keep thresholds of their own.
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
@@ -21,6 +23,11 @@ def _within(root: Path) -> dict[str, Path]:
 
 def bundled_systems() -> dict[str, Path]:
     return _within(bundled("models"))
+
+
+def current_systems() -> list[str]:
+    """The bundled systems that are not retired."""
+    return [name for name in bundled_systems() if name not in RETIRED]
 
 
 def systems() -> dict[str, Path]:

@@ -135,6 +135,7 @@ def _describe(system: System) -> dict[str, Any]:
     return {
         "title": system.title,
         "description": system.manifest.description,
+        "retired": system.name in registry.RETIRED,
         "probeFault": probe_fault(system, results),
         "length": system.length,
         "metric": system.metric,

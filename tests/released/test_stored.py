@@ -70,6 +70,8 @@ def test_a_protections_stored_results_open_whole(system, tmp_path):
     [
         ("arcface-mini", "8709787afc251a709fc71d9e6262f931563b93e4b34958a2bb82020a03ed1ec7"),
         ("elasticface-mini", "f9e9e822cd5c80189cee7ab6c670d8ebe483d7bb4b82161d2931e31ef240daee"),
+        ("arcface-mini-2", "ec69b82d18ae6d36366e7517d92a2f49c872b4fd0700d299a60a075d70d81b69"),
+        ("elasticface-mini-2", "8ccbcb5155f19ef572b8f35b02d091c715a9502a5760f058bef923bb18c27f9e"),
     ],
 )
 def test_a_released_embedder_never_changes(name, checksum):

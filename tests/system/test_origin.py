@@ -7,10 +7,11 @@ import pytest
 import embinv
 from embinv.embedders.dlib import Dlib, weights
 from embinv.paper.groups import POOR_PHOTOS
+from embinv.system.registry import bundled_systems
 from embinv.vectors import cosine
 
 
-@pytest.mark.parametrize("name", ["arcface-mini", "elasticface-mini"])
+@pytest.mark.parametrize("name", [name for name in bundled_systems() if name != "dlib"])
 def test_one_vector_tells_its_system_even_if_it_is_rounded_or_of_a_poor_photo(name, faces):
     random = np.random.RandomState(0)
     rows = embinv.load(name).embed(np.stack([fault.apply(faces[0], random) for fault in POOR_PHOTOS.values()]))
@@ -30,6 +31,14 @@ def test_the_system_that_a_file_names_is_used_and_a_wrong_one_stops(cli, portrai
     for command in ("invert", "audit"):
         with pytest.raises(SystemExit, match="give --system elasticface-mini"):
             cli(command, file, "--system", "arcface-mini")
+
+
+def test_embeddings_stored_with_the_retired_default_still_come_back(cli, faces, system, tmp_path):
+    np.save(file := tmp_path / "old.npy", embinv.load("arcface-mini").embed(faces))
+    lines = map(json.loads, cli("invert", file, "--out", tmp_path / "x.png").out.splitlines())
+    assert {(line["system"], line["accepted"]) for line in lines} == {("arcface-mini", True)}
+    with pytest.raises(SystemExit, match=r"give --system arcface-mini\."):
+        cli("invert", file, "--system", system.name)
 
 
 def test_an_audit_opens_with_the_faces_that_come_back_or_goes_on_without(

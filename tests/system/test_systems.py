@@ -45,6 +45,13 @@ def test_a_bundled_system_knows_the_examples_apart(name, faces):
     assert (system.gender(embeddings[[0, 1, 3]]) > 0.5).tolist() == [True, False, False]
 
 
+@pytest.mark.parametrize("name", [name for name in bundled_systems() if name != "dlib"])
+def test_a_bundled_prior_fits_its_weights_in_every_direction(name, faces):
+    # A prior that misses even the weights' rounding makes whitened PE-MIU look as if it held.
+    system = embinv.load(name)
+    assert np.square(system.prior.whiten(system.embed(faces))).sum(1).mean() == pytest.approx(1, abs=0.3)
+
+
 @pytest.mark.parametrize("name", bundled_systems())
 def test_the_committed_results_belong_to_the_committed_weights(name):
     system = embinv.load(name)
@@ -111,7 +118,7 @@ def test_an_unreadable_manifest_names_its_cause(text, cause, copy):
 
 def test_a_folder_that_shares_a_bundled_name_is_referred_to_by_its_path(system, tmp_path):
     copy = embinv.load(shutil.copytree(system.folder, tmp_path / system.name))
-    assert reference(system) == "arcface-mini"
+    assert reference(system) == "arcface-mini-2"
     assert reference(copy) == str(copy.folder)
 
 

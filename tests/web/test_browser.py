@@ -14,6 +14,7 @@ from benchmarks import harness
 from benchmarks.harness import settle
 from embinv.pipeline.reconstruction import reconstruct
 from embinv.reports.sheets import data_uri
+from embinv.system.registry import current_systems
 
 
 def opened(page, query=""):
@@ -73,7 +74,8 @@ def test_200_quick_moves_end_on_the_last_setting(page, system, portrait):
     expect(page.locator("#notice")).to_be_hidden()
 
 
-def test_a_shared_link_opens_its_setting_and_saves_a_figure(page, system, portrait):
+def test_a_shared_link_opens_its_setting_and_saves_a_figure(page, portrait):
+    system = embinv.load("arcface-mini")
     opened(
         page, "system=arcface-mini&k=64&p=5&seed=4000000000&attack=direct&fmr=0.01&example=hopper&tab=explore&step=0"
     )
@@ -82,6 +84,14 @@ def test_a_shared_link_opens_its_setting_and_saves_a_figure(page, system, portra
     with page.expect_download() as download:
         page.click("#save-figure")
     assert Image.open(download.value.path()).width > 9 * 112
+
+
+def test_a_retired_system_is_in_the_menu_only_while_a_link_has_chosen_it(page, system):
+    opened(page, "system=elasticface-mini")
+    menu = page.locator("select[data-setting=system]").first
+    expect(menu.locator("option", has_text="retired")).to_have_text(["elasticface-mini (retired)"])
+    menu.select_option(system.name)
+    expect(menu.locator("option")).to_have_text(current_systems())
 
 
 def test_a_bad_link_falls_back_with_a_notice(page):
@@ -351,13 +361,13 @@ def test_whitening_follows_the_fmr_and_a_regression_shows_no_blocks(page):
     expect(page.locator("#det-about")).not_to_contain_text(f"turns away{before}")
 
 
-def test_results_have_contents_and_follow_explores_system(page):
+def test_results_have_contents_and_follow_explores_system(page, system):
     page.goto("/?tab=results&results=published/espressif-mbf")
     page.locator(".contents button").last.click()
     expect(page.locator(".results h3").last).to_be_in_viewport()
     page.click("[data-tab=explore]")
     page.click("[data-tab=results]")
-    expect(page.locator("#results-system")).to_have_value("arcface-mini")
+    expect(page.locator("#results-system")).to_have_value(system.name)
 
 
 def test_a_phone_on_its_side_and_a_swipe_on_a_chart(browser, server):

@@ -4,9 +4,10 @@ import pytest
 
 import embinv
 from embinv.measures.stored import evaluation_of
+from embinv.system.registry import current_systems
 
 
-@pytest.fixture(params=["arcface-mini", "elasticface-mini"])
+@pytest.fixture(params=[name for name in current_systems() if name != "dlib"])
 def results(request):
     return evaluation_of(embinv.load(request.param))
 

@@ -10,6 +10,7 @@ from benchmarks.classroom import post
 from benchmarks.harness import settle
 from benchmarks.video import frame_of, write_video
 from embinv.reports.sheets import data_uri
+from embinv.system.registry import DEFAULT
 
 STREAMS = """
     const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
@@ -80,12 +81,12 @@ def test_the_camera_goes_off_on_another_tab_on_back_when_hidden_and_when_idle(pa
 
 
 def test_a_frame_with_no_face_says_so(server):
-    frame = {"system": "arcface-mini", "k": 32, "seed": 1, "moved": 0, "picture": data_uri(frame_of("", 0), "jpeg")}
+    frame = {"system": DEFAULT, "k": 32, "seed": 1, "moved": 0, "picture": data_uri(frame_of("", 0), "jpeg")}
     assert post(f"{server.url}embinv/live", frame) == {"count": 0}
 
 
 def test_a_followed_face_gives_the_embedding_of_its_upload_and_a_lost_one_is_sought(server, system):
-    frame, found = {"system": "arcface-mini", "k": 32, "seed": 1, "moved": 0}, {"landmarks": [[9, 9]] * 5}
+    frame, found = {"system": DEFAULT, "k": 32, "seed": 1, "moved": 0}, {"landmarks": [[9, 9]] * 5}
     for phase in (0, 0.2):
         picture = data_uri(photo := frame_of("obama", phase), "jpeg")
         found = post(f"{server.url}embinv/live", frame | {"picture": picture, "landmarks": found["landmarks"]})

@@ -16,6 +16,7 @@ from starlette.routing import Router
 
 from benchmarks import harness
 from embinv.reports.sheets import data_uri
+from embinv.system.registry import DEFAULT
 from embinv.web.lanes import BusyError, Lanes
 from embinv.web.question import Question
 from embinv.web.routes import QUESTIONS, routes
@@ -94,9 +95,9 @@ def test_an_upload_good_or_refused_leaves_no_file_and_no_log(space, portrait):
     ("route", "body", "status"),
     [
         ("embinv/embed", {"system": str(harness.ROOT / "models/arcface-mini"), "face": ""}, 400),
-        ("embinv/embed", {"system": "arcface-mini", "face": "data:,nonsense"}, 400),
-        ("embinv/frames", {"system": "arcface-mini", "k": 32, "seed": 1, "moves": [0], "embedding": [1]}, 400),
-        ("embinv/frames", {"system": "arcface-mini", "k": 4, "seed": 1, "moves": [0], "embedding": [1] * 512}, 400),
+        ("embinv/embed", {"system": DEFAULT, "face": "data:,nonsense"}, 400),
+        ("embinv/frames", {"system": DEFAULT, "k": 32, "seed": 1, "moves": [0], "embedding": [1]}, 400),
+        ("embinv/frames", {"system": DEFAULT, "k": 4, "seed": 1, "moves": [0], "embedding": [1] * 512}, 400),
         ("embinv/frames", {}, 400),
         ("gradio_api/process_recording", {}, 404),
     ],
@@ -180,7 +181,7 @@ def test_uploads_that_do_not_fit_in_memory_together_wait(space):
 def test_the_page_crops_a_large_photo_as_the_cli_does(megapixels, space, cli, tmp_path):
     (tmp_path / "a.jpg").write_bytes(harness.jpeg("hopper", megapixels))
     [face] = call(space.url + "embinv/photo", (tmp_path / "a.jpg").read_bytes())[1]["faces"]
-    ask = lambda route, **more: call(space.url + route, json.dumps({"system": "arcface-mini"} | more).encode())[1]  # noqa: E731
+    ask = lambda route, **more: call(space.url + route, json.dumps({"system": DEFAULT} | more).encode())[1]  # noqa: E731
     [frame] = ask("embinv/frames", embedding=ask("embinv/embed", face=face), k=32, seed=1, moves=[11])
     assert (
         json.loads(cli("invert", tmp_path / "a.jpg", "-p", 11, "--seed", 1, "--json").out)["similarity"]
@@ -241,11 +242,11 @@ def test_a_plugin_that_hangs_or_exits_costs_only_its_own_answer(tmp_path, embedd
     ) as own:
 
         def ask(route, **more):
-            question = {"system": "arcface-mini", "embedding": embeddings[0].tolist()} | more
+            question = {"system": DEFAULT, "embedding": embeddings[0].tolist()} | more
             return call(own.url + route, json.dumps(question).encode())[1]
 
         row = partial(ask, "embinv/ladder", key=1, levels=["template"], pairs=128)
         assert "hanging did not return from protect" in row(spec="hanging")["error"]
         assert "leaving called sys.exit" in ask("embinv/frames", k=32, seed=1, moves=[0], attack="leaving")["error"]
         assert row(spec="cosine-noise:theta=0.8")["cells"][0]["verdicts"]["0.001"]["accepted"]
-        assert "leaving" in call(own.url + "embinv/config")[1]["systems"]["arcface-mini"]["attacks"]
+        assert "leaving" in call(own.url + "embinv/config")[1]["systems"][DEFAULT]["attacks"]

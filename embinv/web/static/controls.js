@@ -1,11 +1,11 @@
 // The sliders, the menus and the shuffle buttons.
 
-import { $, $$, changed, fmrName, make, setControl, write } from "./dom.js";
-import { blockCount, config, set, size, sizes, state, system } from "./state.js";
+import { $, $$, fillMenu, fmrName, setControl, write } from "./dom.js";
+import { blockCount, config, set, size, sizes, state, system, systemOptions } from "./state.js";
 
 const MENUS = {
   attack: () => system().attacks.map((name) => [name, name === "direct" ? "direct (the paper's)" : name]),
-  system: () => Object.keys(config.systems).map((name) => [name, name]),
+  system: systemOptions,
   fmr: () => config.fmrs.map((fmr) => [fmr, fmrName(fmr)]),
   k: () => sizes().map((k) => [k, k]),
 };
@@ -24,9 +24,7 @@ export function wireControls() {
 
 export function drawMenus() {
   for (const menu of $$("select[data-setting]")) {
-    const options = MENUS[menu.dataset.setting]();
-    if (changed(menu, options))
-      menu.replaceChildren(...options.map(([value, text]) => make("option", { value }, text)));
+    fillMenu(menu, MENUS[menu.dataset.setting]());
     setControl(menu, { value: state[menu.dataset.setting] });
   }
 }

@@ -52,3 +52,7 @@ export function setBusy(part, busy, onStale = () => {}) {
   };
   if (busy) staleTimers.set(part, setTimeout(grow, STALE_MS));
 }
+
+export function fillMenu(menu, options) {
+  if (changed(menu, options)) menu.replaceChildren(...options.map(([value, text]) => make("option", { value }, text)));
+}

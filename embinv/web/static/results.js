@@ -1,18 +1,16 @@
 // The Results tab: the same tables and plots as the report of `embinv evaluate`.
 
-import { $, $$, changed, make } from "./dom.js";
+import { $, $$, changed, fillMenu, make } from "./dom.js";
 import { isDark, plot } from "./plots.js";
 import { Channel } from "./requests.js";
-import { config, howToMeasure, set, state } from "./state.js";
+import { config, howToMeasure, set, state, systemOptions } from "./state.js";
 import { working } from "./working.js";
 
 const menu = $("#results-system");
 const body = $("#results-body");
 const channel = new Channel("results");
 const pages = new Map();
-const own = Object.keys(config.systems).map((name) => [name, name]);
 const published = Object.entries(config.published).map(([key, title]) => [key, `${title} (results only)`]);
-menu.append(...[...own, ...published].map(([value, text]) => make("option", { value }, text)));
 menu.onchange = () => set(menu.value in config.systems ? { system: menu.value, results: "" } : { results: menu.value });
 
 function contents() {
@@ -25,6 +23,7 @@ function contents() {
 
 export function drawResults() {
   const name = state.results || state.system;
+  fillMenu(menu, [...systemOptions(), ...published]);
   menu.value = name;
   if (pages.has(name)) channel.stop();
   else

@@ -11,6 +11,11 @@ export const LEVELS = ["template", "pairs", "key"];
 export const state = {};
 
 export const system = () => config.systems[state.system];
+/** Names and labels for a menu. A retired system is listed only while a link has chosen it. */
+export const systemOptions = () =>
+  Object.entries(config.systems)
+    .filter(([name, { retired }]) => !retired || name === state.system)
+    .map(([name, { retired }]) => [name, retired ? `${name} (retired)` : name]);
 export const size = () => system().sizes[state.k];
 export const sizes = () => Object.keys(system().sizes).map(Number);
 export const blockCount = () => size().moves.at(-1);
