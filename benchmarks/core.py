@@ -10,22 +10,24 @@ from PIL import Image
 
 import embinv
 from embinv.datasets.examples import load_examples
-from embinv.system.registry import current_systems
+from embinv.system.registry import bundled_systems
 
 
 def main() -> None:
     os.environ["EMBINV_THREADS"] = "1"
     face = load_examples()["collins"].face[None]
-    for name in current_systems():
-        system = embinv.load(name)
-        embedding, times = system.embed(face), []
-        for _ in range(100):
+    times: dict[embinv.System, list[float]] = {embinv.load(name): [] for name in bundled_systems()}
+    for system in [*times] * 10:  # They take turns, since a shared machine's speed drifts.
+        embedding = system.embed(face)
+        for _ in range(20):
             began = time.perf_counter()
             system.embed(system.invert(embedding))
-            times.append(time.perf_counter() - began)
-        print(f"{name}, invert and embed again: median {1000 * np.median(times):.1f} ms")
+            times[system].append(time.perf_counter() - began)
+    for system, own in times.items():
+        print(f"{system.name}, invert and embed again: median {1000 * np.median(own):.1f} ms")
+    system = embinv.load()
     for size in system.block_sizes:
-        noise = np.random.RandomState(0).standard_normal(embedding.shape)  # No seed fits, so none ends the search.
+        noise = np.random.RandomState(0).standard_normal((1, system.length))  # No seed fits, so none ends the search.
         guess = embinv.attack("seed-search", noise, block_size=size, prior=system.prior)
         assert guess.seconds is not None
         print(f"All 65,536 seeds at K = {size}: {guess.seconds[0]:.2f} s")

@@ -6,12 +6,20 @@ Columns rise and fall together in a pattern that such a key leaves as it is.
 import numpy as np
 
 _ROUNDS = 10
+_UNUSED = 0.1  # a direction's variance, where the average is 1
 _MATCHED = 0.6  # the cosine between two patterns that are the same. Where nothing was moved, luck explains less.
 
 
 def _pattern(features: np.ndarray) -> np.ndarray:
     scaled = features / (np.linalg.norm(features, axis=0) + 1e-9)
     return scaled.T @ scaled - np.diag((scaled**2).sum(0))
+
+
+def _flattened(pattern: np.ndarray) -> np.ndarray:
+    """Which directions are used at all. A few hundred rows show that far better than how much each is used."""
+    values, vectors = np.linalg.eigh(pattern + np.eye(len(pattern), dtype=np.float32))
+    used = vectors * (values.clip(0) / (values.clip(0) + _UNUSED)) @ vectors.T
+    return used - np.diag(used.diagonal())
 
 
 def _signs(theirs: np.ndarray, ours: np.ndarray) -> np.ndarray:
@@ -68,4 +76,8 @@ def match_columns(
         return found
     traits = [_traits(stolen), _traits(own)]
     with_sizes = [np.hstack(both) for both in zip(traits, sizes, strict=True)]
-    return signed(_order(stolen, own, with_sizes)) or signed(_order(stolen, own, traits))
+    return (
+        signed(_order(stolen, own, with_sizes))
+        or signed(_order(stolen, own, traits))
+        or signed(_order(_flattened(stolen), _flattened(own), traits))
+    )

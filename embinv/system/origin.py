@@ -83,14 +83,12 @@ def check_origin(system: System, embeddings: ArrayLike) -> None:
     """Raise a DataError unless this system can have made the embeddings."""
     if not len(rows := _sample(embeddings)):
         return
-    ours = list(registry.bundled_systems().values())  # Near relatives fit each other's priors, but less well.
-    rivals = [
-        one for one in map(registry.opened, ours) if one.manifest.embedder_checksum != system.manifest.embedder_checksum
-    ]
+    ours = [*map(registry.opened, registry.bundled_systems().values())]
+    # Near relatives fit each other's priors, but less well.
+    rivals = [one for one in ours if one.manifest.embedder_checksum != system.manifest.embedder_checksum]
+    is_ours = system.manifest.checksums.get("prior.npz") in {one.manifest.checksums["prior.npz"] for one in ours}
     found = _fitting(rows, [system, *rivals])
-    if system in found and found[system] > max(found.values()) - (
-        _DECISIVE if system.folder in ours else _PLAIN * len(rows)
-    ):
+    if system in found and found[system] > max(found.values()) - (_DECISIVE if is_ours else _PLAIN * len(rows)):
         return
     cause = (
         f"These embeddings do not look like those of {system.name}"

@@ -1,5 +1,6 @@
 import json
 import pickle
+import shutil
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import embinv
 from embinv.embedders.dlib import Dlib, weights
 from embinv.paper.groups import POOR_PHOTOS
+from embinv.system.origin import check_origin
 from embinv.system.registry import bundled_systems
 from embinv.vectors import cosine
 
@@ -39,6 +41,13 @@ def test_embeddings_stored_with_the_retired_default_still_come_back(cli, faces, 
     assert {(line["system"], line["accepted"]) for line in lines} == {("arcface-mini", True)}
     with pytest.raises(SystemExit, match=r"give --system arcface-mini\."):
         cli("invert", file, "--system", system.name)
+
+
+def test_one_vector_of_the_retired_default_is_refused_by_its_successor_wherever_that_lies(faces, system, tmp_path):
+    copy = embinv.load(shutil.copytree(system.folder, tmp_path / "copy"))
+    for row in embinv.load("arcface-mini").embed(faces):
+        with pytest.raises(embinv.DataError, match="They fit arcface-mini:"):
+            check_origin(copy, row[None])
 
 
 def test_an_audit_opens_with_the_faces_that_come_back_or_goes_on_without(
