@@ -15,10 +15,14 @@ def _pattern(features: np.ndarray) -> np.ndarray:
     return scaled.T @ scaled - np.diag((scaled**2).sum(0))
 
 
-def _flattened(pattern: np.ndarray) -> np.ndarray:
-    """Which directions are used at all. A few hundred rows show that far better than how much each is used."""
+def _spectrum(pattern: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     values, vectors = np.linalg.eigh(pattern + np.eye(len(pattern), dtype=np.float32))
-    used = vectors * (values.clip(0) / (values.clip(0) + _UNUSED)) @ vectors.T
+    return values.clip(0), vectors
+
+
+def _flattened(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Which directions are used at all. A few hundred rows show that far better than how much each is used."""
+    used = vectors * (values / (values + _UNUSED)) @ vectors.T
     return used - np.diag(used.diagonal())
 
 
@@ -31,10 +35,8 @@ def _signs(theirs: np.ndarray, ours: np.ndarray) -> np.ndarray:
     return np.where(vector < 0, -1, 1).astype(np.float32)
 
 
-def _traits(pattern: np.ndarray) -> np.ndarray:
+def _traits(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """How much each column takes part in the pattern's strong, middling and weak directions."""
-    values, vectors = np.linalg.eigh(pattern + np.eye(len(pattern), dtype=np.float32))
-    values = values.clip(0)
     shares = [values**2, values**1.5, *(values / (values + level) for level in (10, 3, 1, 0.3, 0.03))]
     return vectors**2 @ np.transpose(shares)
 
@@ -74,10 +76,11 @@ def match_columns(
 
     if found := signed(np.arange(len(own)), min(_MATCHED, 0.15 + 3 / len(own) ** 0.5)):
         return found
-    traits = [_traits(stolen), _traits(own)]
+    spectra = _spectrum(stolen), _spectrum(own)
+    traits = [_traits(*one) for one in spectra]
     with_sizes = [np.hstack(both) for both in zip(traits, sizes, strict=True)]
     return (
         signed(_order(stolen, own, with_sizes))
         or signed(_order(stolen, own, traits))
-        or signed(_order(_flattened(stolen), _flattened(own), traits))
+        or signed(_order(_flattened(*spectra[0]), _flattened(*spectra[1]), traits))
     )
