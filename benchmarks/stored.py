@@ -23,7 +23,6 @@ from embinv.paper.groups import POOR_PHOTOS
 from embinv.photo.find import find_faces
 from embinv.system import System
 from embinv.system.origin import check_origin
-from embinv.system.registry import LENDER
 from embinv.vectors import restored
 
 
@@ -105,7 +104,7 @@ def origin(options: argparse.Namespace) -> None:
 
 def samples(options: argparse.Namespace) -> None:
     """Fit a system from another's embeddings of the samples, and set it beside that one, fitted on real faces."""
-    real, base, (lfw, *names) = embinv.load(options.systems[0]), embinv.load(LENDER), _mated(options)
+    real, base, (lfw, *names) = embinv.load(options.systems[0]), embinv.load(), _mated(options)
     with tempfile.TemporaryDirectory() as scratch:
         folder, file = Path(scratch, "samples"), Path(scratch, "samples.npz")
         _run("samples", folder)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import TextIO, TypeVar
 
 from tqdm import tqdm
 
@@ -21,5 +21,7 @@ def track(items: Iterable[T], title: str, total: int | None = None) -> Iterable[
     return bar(title, total, items)
 
 
-def note(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+def note(message: str, file: TextIO | None = None) -> None:
+    """A line that does not run into a progress bar."""
+    with tqdm.external_write_mode(sys.stderr):
+        print(message, file=file or sys.stderr, flush=True)

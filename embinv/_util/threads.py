@@ -22,11 +22,15 @@ def threads() -> int:
     return min(cores, 16)
 
 
-def parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def parallel(function: Callable[[T], R], items: Sequence[T], on_failure: Callable[[], None] = lambda: None) -> list[R]:
+    """Ctrl-C or an error waits only for the items that have begun. `on_failure` can tell those to stop."""
     if len(items) < 2:
         return [function(item) for item in items]
     pool = ThreadPoolExecutor(threads())
     try:
         return list(pool.map(function, items))
+    except BaseException:
+        on_failure()
+        raise
     finally:
-        pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the rest
+        pool.shutdown(cancel_futures=True)

@@ -10,6 +10,7 @@ from embinv.attacks.matcher import USUAL_TRIES, Matcher
 from embinv.errors import SettingError
 from embinv.gaussian import Gaussian
 from embinv.protections.base import Protection
+from embinv.protections.checks import as_numbers
 from embinv.protections.encrypted import Encrypted
 from embinv.protections.pemiu import PEMIU
 from embinv.vectors import as_embeddings, as_rows
@@ -45,16 +46,19 @@ def attack(
         protection = PEMIU(block_size)
     if not isinstance(protection, Protection):
         raise SettingError('The attacker must be told the scheme. Pass protection=embinv.protection("...").')
-    chosen, stored = Attack.named(name, "attacker")(), np.asarray(templates)
+    chosen = Attack.named(name, "attacker")()
     knows = chosen.knows_about(protection)
-    if knows == "several" and stored.ndim != 3:
-        raise SettingError(f"{name} takes templates of shape (people, photos, length), not {stored.shape}.")
-    rows = as_rows(np.concatenate(stored) if knows == "several" else templates)
-    leaked = (as_embeddings(pairs[0]), as_rows(pairs[1], rows.shape[1])) if pairs else None
     people = None if others is None else as_embeddings(others)
     prior = prior or (None if people is None else Gaussian.fit(people))
+    known = as_embeddings(pairs[0]) if pairs else None
     # A shuffle keeps the length, and a decryption shows it. Any other template says nothing of it.
-    lengths = ([leaked[0].shape[1]] if leaked else []) + ([prior.length] if prior else [])
+    lengths = ([] if known is None else [known.shape[1]]) + ([prior.length] if prior else [])
+    stored = np.asarray(as_numbers(protection, "protect", templates, lengths[0]) if lengths else templates)
+    if knows == "several" and stored.ndim != 3:
+        raise SettingError(f"{name} takes templates of shape (people, photos, length), not {stored.shape}.")
+    rows, leaked = as_rows(np.concatenate(stored) if knows == "several" else stored), None
+    if pairs and known is not None:
+        leaked = known, as_rows(as_numbers(protection, "protect", pairs[1], lengths[0]), rows.shape[1])
     if not lengths and isinstance(protection, Encrypted) and knows == "key" and seed is not None:
         lengths.append(protection.decrypt(rows[:1], seed=seed).shape[1])
     length = rows.shape[1] if isinstance(protection, PEMIU) or not lengths else lengths[0]

@@ -5,6 +5,7 @@ Columns rise and fall together in a pattern that such a key leaves as it is.
 
 import numpy as np
 
+Match = tuple[np.ndarray, np.ndarray]  # their column and its sign for each of ours
 _ROUNDS = 10
 _UNUSED = 0.1  # a direction's variance, where the average is 1
 _MATCHED = 0.6  # the cosine between two patterns that are the same. Where nothing was moved, luck explains less.
@@ -41,6 +42,12 @@ def _traits(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return vectors**2 @ np.transpose(shares)
 
 
+def _unsigned(pattern: np.ndarray) -> np.ndarray:
+    """What is left of a pattern if columns may be flipped."""
+    squares = pattern**2
+    return squares - squares.mean(0) - squares.mean(1, keepdims=True) + squares.mean()
+
+
 def _order(theirs: np.ndarray, ours: np.ndarray, traits: list[np.ndarray]) -> np.ndarray:
     """Their column for each of ours: from the columns' own traits, and then from whom they go with."""
     from scipy.optimize import linear_sum_assignment
@@ -49,9 +56,6 @@ def _order(theirs: np.ndarray, ours: np.ndarray, traits: list[np.ndarray]) -> np
     first, second = ((one - one.mean(0)) / (one.std(0) + 1e-12) for one in traits)
     apart = cdist(second, first, "sqeuclidean") / first.shape[1]
     belief = np.exp(-4 * apart).astype(np.float32) + 1e-20
-    theirs, ours = (
-        one**2 - (one**2).mean(0) - (one**2).mean(1, keepdims=True) + (one**2).mean() for one in (theirs, ours)
-    )
     for number in range(_ROUNDS):
         for _ in range(10):
             belief /= belief.sum(0)
@@ -62,25 +66,30 @@ def _order(theirs: np.ndarray, ours: np.ndarray, traits: list[np.ndarray]) -> np
     return linear_sum_assignment(-fit)[1]
 
 
-def match_columns(
-    theirs: np.ndarray, ours: np.ndarray, sizes: tuple[np.ndarray, np.ndarray]
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """Their column and its sign for each of ours, from centred features. `sizes` are traits that the key may spare."""
+def _matched(stolen: np.ndarray, own: np.ndarray, order: np.ndarray, enough: float) -> Match | None:
+    moved = stolen[np.ix_(order, order)]
+    signs = _signs(moved, own)
+    alike = signs @ (moved * own) @ signs > enough * np.linalg.norm(moved) * np.linalg.norm(own)
+    return (order, signs) if alike else None
+
+
+def flipped_columns(theirs: np.ndarray, ours: np.ndarray) -> Match | None:
+    """For a key that moves no column. The features are centred."""
+    width = ours.shape[1]
+    return _matched(_pattern(theirs), _pattern(ours), np.arange(width), min(_MATCHED, 0.15 + 3 / width**0.5))
+
+
+def moved_columns(theirs: np.ndarray, ours: np.ndarray, sizes: tuple[np.ndarray, np.ndarray]) -> Match | None:
+    """For one that does, which takes a search. `sizes` are traits of the columns that the key may spare."""
     stolen, own = _pattern(theirs), _pattern(ours)
-
-    def signed(order: np.ndarray, enough: float = _MATCHED) -> tuple[np.ndarray, np.ndarray] | None:
-        moved = stolen[np.ix_(order, order)]
-        signs = _signs(moved, own)
-        alike = signs @ (moved * own) @ signs > enough * np.linalg.norm(moved) * np.linalg.norm(own)
-        return (order, signs) if alike else None
-
-    if found := signed(np.arange(len(own)), min(_MATCHED, 0.15 + 3 / len(own) ** 0.5)):
-        return found
     spectra = _spectrum(stolen), _spectrum(own)
     traits = [_traits(*one) for one in spectra]
     with_sizes = [np.hstack(both) for both in zip(traits, sizes, strict=True)]
-    return (
-        signed(_order(stolen, own, with_sizes))
-        or signed(_order(stolen, own, traits))
-        or signed(_order(_flattened(*spectra[0]), _flattened(*spectra[1]), traits))
+    subspaces = [_flattened(*one) for one in spectra]
+    ways = (
+        (*subspaces, with_sizes),
+        (_unsigned(stolen), _unsigned(own), with_sizes),
+        (_unsigned(stolen), _unsigned(own), traits),
+        (*map(_unsigned, subspaces), traits),
     )
+    return next(filter(None, (_matched(stolen, own, _order(*way), _MATCHED) for way in ways)), None)

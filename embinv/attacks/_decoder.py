@@ -1,5 +1,6 @@
 """A ridge regression from templates to embeddings. It chooses its encoding and penalty on its own pairs alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -67,10 +68,12 @@ def _ridge(encode: Encoding, templates: np.ndarray, embeddings: np.ndarray) -> D
     return Decoder(encode, centre, weights, mean + targets.mean(0), score)
 
 
-def fit_decoder(templates: np.ndarray, embeddings: np.ndarray, targets: np.ndarray | None = None) -> Decoder:
-    """To the embeddings, or to other `targets` that belong to them."""
+def fit_decoder(
+    templates: np.ndarray, embeddings: np.ndarray, targets: np.ndarray | None = None, *, also: Sequence[Encoding] = ()
+) -> Decoder:
+    """To the embeddings, or to other `targets` that belong to them. It tries the encodings `also` beside its own."""
     targets = embeddings if targets is None else targets
-    ways = [_screened(encode, templates, embeddings) for encode in encodings(templates)]
+    ways = [*(_screened(encode, templates, embeddings) for encode in encodings(templates)), *also]
     if len(ways) > 1:
         ways = [max(ways, key=lambda encode: _ridge(encode, templates[:_TRIED_ON], targets[:_TRIED_ON]).score)]
     return _ridge(ways[0], templates, targets)

@@ -11,12 +11,12 @@ _MOST_SYMBOLS, _MOST_FEATURES = 256, 65_536
 _SAMPLE = 2048  # rows
 
 
-def standardised(templates: np.ndarray, read: Encoding = np.asarray) -> Encoding:
+def standardised(templates: np.ndarray, read: Encoding = np.asarray, precision: type = np.float32) -> Encoding:
     """Each column around its own mean and at its own scale, however large or small that is."""
     sample = read(templates[:_SAMPLE]).astype(float)
     mean, spread = sample.mean(0), sample.std(0)
     spread[spread <= 1e-12 * np.abs(mean)] = np.inf
-    return lambda rows: ((read(rows) - mean) / spread).clip(-30, 30).astype(np.float32)
+    return lambda rows: ((read(rows) - mean) / spread).clip(-30, 30).astype(precision)
 
 
 def ranked(templates: np.ndarray) -> Encoding:
@@ -53,6 +53,12 @@ def bits(rows: np.ndarray) -> np.ndarray:
     """Of whole numbers."""
     whole = np.ascontiguousarray(rows if rows.dtype.kind in "iu" else rows.astype(np.int64))
     return np.unpackbits(whole.view(np.uint8), axis=1)
+
+
+def word_bits(size: int) -> Encoding:
+    """For bits that each say whether a word of this size occurs: how often each of the word's own bits is set."""
+    signs = (2 * (np.arange(2**size)[:, None] >> np.arange(size) & 1) - 1).astype(np.float32)
+    return lambda rows: (rows.reshape(len(rows), -1, 2**size).astype(np.float32) @ signs).reshape(len(rows), -1)
 
 
 def encodings(templates: np.ndarray) -> list[Encoding]:

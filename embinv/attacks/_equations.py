@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from embinv.attacks.base import Knowledge
-from embinv.errors import ProtectionError
 from embinv.gaussian import Gaussian
-from embinv.protections.checks import probes_of, scores_against, templates_of
+from embinv.protections.checks import probes_of, scores_against, templates_of, unless_refused
 from embinv.vectors import unit
 
 _SIDE = 56  # made-up templates, and as many probes
@@ -56,10 +56,8 @@ def rehearsed_scale(knowledge: Knowledge, stored_with: int, asked_with: int) -> 
     """On made-up people, with one seed for the templates and one for the probes and the matcher."""
     protection, (stored, presented) = knowledge.protection, np.split(knowledge.need_prior().draw(2 * _SIDE, seed=4), 2)
     templates, probes = templates_of(protection, stored, stored_with), probes_of(protection, presented, asked_with)
-    try:
-        scores = scores_against(protection, templates, probes, asked_with)
-    except ProtectionError:
-        if stored_with == asked_with or not protection.keyed:
-            raise
-        return Scale(np.zeros(0), np.zeros(0), 0)  # A matcher may refuse what another key has made.
+    compare = partial(scores_against, protection, templates, probes, asked_with)
+    scores = compare() if stored_with == asked_with else unless_refused(protection, compare)
+    if scores is None:
+        return Scale(np.zeros(0), np.zeros(0), 0)
     return Scale.fit(scores.ravel(), (stored @ presented.T).ravel())

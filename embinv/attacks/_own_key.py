@@ -20,7 +20,9 @@ def opener(knowledge: Knowledge, key: int) -> Attacker:
     templates = templates_of(protection, people, key)
 
     def strength(attacker: Attacker) -> float:
-        return float(cosine(attacker(templates).embeddings, people).mean())
+        guess = attacker(templates)
+        cosines = cosine(guess.embeddings, people)
+        return float(np.mean(np.abs(cosines) if guess.unsigned else cosines))
 
     first = through_comparator(knowledge, key, key)
     return first if strength(first) > 0.97 else max(first, way_back(protection, prior, key), key=strength)

@@ -68,16 +68,23 @@ def _search(theirs: Crowd, ours: Crowd, seed: int) -> tuple[float, np.ndarray]:
     return found[0]
 
 
-def overlay(features: np.ndarray, embeddings: np.ndarray) -> tuple[Callable[[np.ndarray], np.ndarray], float]:
-    """The map from such features to embeddings, and how far two searches from different halves of the people agree."""
-    theirs, ours, halves = Crowd.of(features), Crowd.of(embeddings), map(Crowd.of, np.array_split(embeddings, 2))
+def _matrix(theirs: Crowd, ours: Crowd, seed: int) -> np.ndarray:
+    rotation = _search(theirs, ours, seed)[1]
+    return rotation * ours.spreads[: len(rotation)] @ ours.axes[: len(rotation)]
 
-    def matrix(crowd: Crowd, seed: int) -> np.ndarray:
-        rotation = _search(theirs, crowd, seed)[1]
-        return rotation * crowd.spreads[: len(rotation)] @ crowd.axes[: len(rotation)]
 
-    best, checks = matrix(ours, 0), [matrix(half, seed) for seed, half in enumerate(halves, 1)]
-    size = min(map(len, checks))
-    agreement = (checks[0][:size] * checks[1][:size]).sum() / np.prod([np.linalg.norm(one) for one in checks])
+def overlay(theirs: Crowd, embeddings: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """The map from that crowd's features to embeddings."""
+    ours = Crowd.of(embeddings)
+    best = _matrix(theirs, ours, 0)
     whitening = theirs.axes[: len(best)].T / theirs.spreads[: len(best)]
-    return lambda rows: (rows - theirs.mean) @ whitening @ best * _STRETCH + ours.mean, float(agreement)
+    return lambda rows: (rows - theirs.mean) @ whitening @ best * _STRETCH + ours.mean
+
+
+def agreement(theirs: Crowd, embeddings: np.ndarray) -> float:
+    """How far two searches agree that each have half of the people."""
+    first, second = (
+        _matrix(theirs, Crowd.of(half), seed) for seed, half in enumerate(np.array_split(embeddings, 2), 1)
+    )
+    size = min(len(first), len(second))
+    return float((first[:size] * second[:size]).sum() / (np.linalg.norm(first) * np.linalg.norm(second)))

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 import numpy as np
 
+from embinv._util.cache import checksum
 from embinv._util.discovery import Named
 from embinv._util.foreign import guarded, is_foreign
 from embinv.attacks.guess import BUDGET, Guess
@@ -47,7 +48,7 @@ class Knowledge:
     budget: float = BUDGET
     others: np.ndarray | None = None  # other people's embeddings
     database: np.ndarray | None = None  # everybody's templates under the one key
-    learnt: dict[object, Any] = field(default_factory=dict)  # what attackers share, since anybody could work it out
+    shared: dict[object, Any] = field(default_factory=dict)  # what attackers share, since anybody could work it out
 
     def limited_to(self, level: Level) -> "Knowledge":
         secrets = {"key": "seed", "pairs": "pairs", "database": "database"}
@@ -56,9 +57,17 @@ class Knowledge:
 
     def public(self, name: object, work: Callable[["Knowledge"], T]) -> T:
         """Work that rests on no secret, done once."""
-        if name not in self.learnt:
-            self.learnt[name] = work(self.limited_to("template"))
-        return self.learnt[name]
+        if name not in self.shared:
+            self.shared[name] = work(self.limited_to("template"))
+        return self.shared[name]
+
+    def from_database(self, name: str, work: Callable[[np.ndarray], T]) -> T | None:
+        """Work that rests on the stolen database alone, done once for any number of pairs."""
+        if self.database is None:
+            return None
+        if (key := (name, checksum(self.database[:2]))) not in self.shared:
+            self.shared[key] = work(self.database)
+        return self.shared[key]
 
     def average_face(self, count: int) -> Guess:
         """The guess of an attacker who knows that it has failed."""
@@ -87,6 +96,7 @@ class Attack(Named):
     """A class with a `name`, what it `knows`, and `prepare`."""
 
     knows: ClassVar[Level] = "template"
+    edition: ClassVar[int] = 1  # Raise it when the attack changes, so that stored results are known to be stale.
     searches: ClassVar[bool] = False  # True if each template costs it a search or hundreds of comparisons
     instant: ClassVar[bool] = False  # True if it needs no preparation, and no time for a template
     blind_to: ClassVar[tuple[str, ...]] = ()  # settings of a protection that cannot change its guess
@@ -111,7 +121,7 @@ class Attack(Named):
             names = ", ".join(one.name for one in suitable(protection, length))
             raise SettingError(f"The {self.name} attacker does not suit {protection.spec}. Choose from {names}.")
         known = knowledge.limited_to(self.knows_about(protection))
-        known = copy.deepcopy(known) if is_foreign(self) else known  # It may work in place.
+        known = copy.deepcopy(replace(known, shared={})) if is_foreign(self) else known  # It may work in place.
         attacker = guarded(self, self.name, "prepare", lambda: self.prepare(known), rows=400)
 
         def checked(given: Any) -> Guess:

@@ -6,18 +6,27 @@ They need only probes: made with no key or a wrong one, taken from leaked pairs,
 import numpy as np
 
 from embinv.attacks._equations import Scale, rehearsed_scale
+from embinv.attacks._unsigned import ignores_sign, up_to_sign
 from embinv.attacks.answers import by_answers
 from embinv.attacks.base import Attack, Attacker, Knowledge
 from embinv.attacks.guess import Guess
 from embinv.attacks.matcher import Matcher
-from embinv.errors import ProtectionError
 from embinv.protections.base import Protection
-from embinv.protections.checks import made_up, probes_of, sample_template, scores_against, scores_of, templates_of
+from embinv.protections.checks import (
+    made_up,
+    probes_of,
+    sample_template,
+    scores_against,
+    scores_of,
+    templates_of,
+    unless_refused,
+)
 from embinv.protections.encrypted import Encrypted
 from embinv.protections.seeds import own_keys
 
 _MOST_PROBES, _FEWEST_PROBES = 400, 32
 _NUMBERS = 100_000_000  # that may be compared for one template
+_POOR = 0.1  # Scores that explain less of the cosine than this may follow its square.
 _OFFLINE_TRIES, _AT_ONCE = 5000, 4_000_000
 
 
@@ -34,6 +43,8 @@ def through_comparator(knowledge: Knowledge, stored_with: int, asked_with: int) 
         if not (scores_of(protection, stored, probes, asked_with) > scale.knots[0]).any():
             return knowledge.giving_up()
         return lambda rows: by_answers(prior, Matcher(protection, rows, asked_with, scale.knots[0], tries))
+    if scale.explained < _POOR and ignores_sign(knowledge, stored_with, asked_with):
+        return up_to_sign(knowledge, asked_with)
     if not scale.tells:
         return knowledge.giving_up()
     presented = prior.draw(min(_MOST_PROBES, 2 * prior.length, affordable), seed=5)
@@ -79,20 +90,19 @@ class PairsComparator(Attack):
         """A leaked template must pass for a probe."""
         somebody = made_up(1, length)
         return (
-            protection.keyed and templates_of(protection, somebody, 0).shape == probes_of(protection, somebody, 0).shape
+            protection.shares_key
+            and templates_of(protection, somebody, 0).shape == probes_of(protection, somebody, 0).shape
         )
 
     def prepare(self, knowledge: Knowledge) -> Attacker:
         (embeddings, templates), protection, [wrong] = knowledge.need_pairs(), knowledge.protection, own_keys(1)
         embeddings, templates = embeddings[:_MOST_PROBES], templates[:_MOST_PROBES]
         first, second = np.triu_indices(min(len(templates), 80), 1)
-        try:
-            parts = np.array_split(np.arange(len(first)), 1 + len(first) * templates.shape[1] // _AT_ONCE)
-            scores = np.concatenate(
-                [scores_of(protection, templates[first[i]], templates[second[i]], wrong) for i in parts]
-            )
-        except ProtectionError:  # A matcher may refuse a wrong key.
-            return knowledge.giving_up()
+        parts = np.array_split(np.arange(len(first)), 1 + len(first) * templates.shape[1] // _AT_ONCE)
+        found = unless_refused(
+            protection, lambda: [scores_of(protection, templates[first[i]], templates[second[i]], wrong) for i in parts]
+        )
+        scores = np.concatenate(found) if found else np.zeros(0)
         if len(scores) < 20 or not (scale := Scale.fit(scores, (embeddings[first] * embeddings[second]).sum(1))).tells:
             return knowledge.giving_up()
         solve = scale.solver(knowledge.need_prior(), embeddings)

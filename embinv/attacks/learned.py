@@ -64,7 +64,9 @@ def _solved(
     return best
 
 
-def climbed(protection: Protection, key: int, decoder: Decoder, noise: np.ndarray, templates: np.ndarray) -> np.ndarray:
+def climbed(
+    protection: Protection, key: int, decoder: Refinement, noise: np.ndarray, templates: np.ndarray
+) -> np.ndarray:
     """Try steps to both sides along directions that faces use, and follow the comparator's score uphill."""
     guesses = unit(decoder(templates))
     for guess, template in zip(guesses, templates, strict=True):
@@ -105,6 +107,7 @@ class Learned(Attack):
     knows = "key"
     rank = 5
     slow = True
+    searches = True
 
     def suits(self, protection: Protection, length: int) -> bool:
         """Whoever has the key to an encryption decrypts."""

@@ -33,7 +33,6 @@ class OwnPairs(Learned):
 
     name = "own-pairs"
     slow = False
-    searches = True
 
     def suits(self, protection: Protection, length: int) -> bool:
         return super().suits(protection, length) and len(sample_template(protection, length)) <= _WIDEST

@@ -18,7 +18,7 @@ class Rekey(Attack):
     searches = True
 
     def suits(self, protection: Protection, length: int) -> bool:
-        return protection.keyed
+        return protection.shares_key
 
     def prepare(self, knowledge: Knowledge) -> Attacker:
         (embeddings, stolen), [key] = knowledge.need_pairs(), own_keys(1)

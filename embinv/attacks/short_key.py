@@ -1,6 +1,5 @@
 """The attacker of a scheme that uses only the end of its key, so that all keys can be tried."""
 
-from contextlib import suppress
 from functools import cache, partial
 
 import numpy as np
@@ -8,9 +7,8 @@ import numpy as np
 from embinv.attacks._own_key import opener
 from embinv.attacks.base import Attack, Attacker, Knowledge
 from embinv.attacks.guess import Guess
-from embinv.errors import ProtectionError
 from embinv.protections.base import Protection
-from embinv.protections.checks import probes_of, scores_against, templates_of
+from embinv.protections.checks import probes_of, scores_against, templates_of, unless_refused
 from embinv.protections.seeds import own_keys
 
 _SPACES = ((4096, 256, 16), (1000, 100, 10))  # Each is a multiple of those after it.
@@ -30,9 +28,9 @@ class ShortKey(Attack):
         protection, people = knowledge.protection, knowledge.need_prior().draw(24, seed=2)
 
         def scores(templates: np.ndarray, key: int) -> np.ndarray:
-            with suppress(ProtectionError):  # A matcher may refuse a wrong key.
-                return scores_against(protection, templates, probes_of(protection, people, key), key)
-            return np.zeros((len(templates), len(people)))
+            probes = probes_of(protection, people, key)
+            found = unless_refused(protection, lambda: scores_against(protection, templates, probes, key))
+            return np.zeros((len(templates), len(people))) if found is None else found
 
         @cache
         def is_enough(space: int) -> bool:

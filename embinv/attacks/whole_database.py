@@ -5,17 +5,19 @@ ways to lay one over the other: for a key that is added, for one that acts on si
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from embinv.attacks import _encodings
-from embinv.attacks._columns import match_columns
+from embinv.attacks._columns import Match, flipped_columns, moved_columns
 from embinv.attacks._decoder import fit_decoder
 from embinv.attacks._equations import Scale
 from embinv.attacks._own_key import agree, difference, offsets
-from embinv.attacks._rotation import overlay
+from embinv.attacks._rotation import Crowd, agreement, overlay
 from embinv.attacks.base import Attack, Attacker, Knowledge
-from embinv.attacks.guess import Guess
+from embinv.attacks.guess import BUDGET, Guess
 from embinv.attacks.learned import affordable_draws
 from embinv.protections.base import Protection
 from embinv.protections.checks import probes_of, scores_against, templates_of
@@ -24,6 +26,8 @@ from embinv.vectors import cosine, unit
 
 FEWEST, MOST = 20, 10_000  # templates. With fewer than the most, a key that mixes numbers may escape it.
 _MOST_COLUMNS, _MOST_FEATURES = 2048, 60_000_000
+_MOST_BITS = 2**17
+_SPARSE = 0.45  # Where fewer of the bits are set, each may stand for a word.
 _SURE = 0.45  # the agreement of two searches
 
 
@@ -73,49 +77,98 @@ def _sizes(rows: np.ndarray) -> np.ndarray:
     return np.column_stack([np.abs(mean) / spread, np.log(spread)] * 3).clip(-30, 30)
 
 
+def _explained(features: np.ndarray, along: np.ndarray) -> np.ndarray:
+    """The share of each column's variance that lies along these orthonormal columns, beyond what luck gives."""
+    centred = features - features.mean(0)
+    shares = np.square(along.T @ centred).sum(0) / (np.square(centred).sum(0) + 1e-9)
+    return shares - along.shape[1] / len(along)
+
+
 def _readings(
     knowledge: Knowledge, database: np.ndarray, own: np.ndarray, people: np.ndarray
 ) -> Iterator[tuple[_encodings.Encoding, _encodings.Encoding]]:
-    """Of the stolen templates and of its own: as numbers, as angles, and as bits."""
+    """Of the stolen templates and of its own: as numbers, as angles, as bits, and as the bits of one-hot words."""
+    binary = len(_encodings.symbols_of(own)) == 2
     if own.shape[1] <= _MOST_COLUMNS:
         yield np.asarray, np.asarray
-        if len(_encodings.symbols_of(own)) != 2:
+        if not binary:
             yield _encodings.unwrapped(database), _encodings.unwrapped(own)
-    if own.dtype.kind in "iu" and len(_encodings.symbols_of(own)) != 2 and own[0].nbytes <= 8 * _MOST_COLUMNS:
-        # A pad flips bits. Those are kept that follow the face best.
-        planes, some = _encodings.bits(own[:1000]).astype(np.float32), people[:1000] - people[:1000].mean(0)
-        along = np.linalg.qr(some @ knowledge.need_prior().spectrum[1][:, -len(some) // 8 :])[0]
-        telling = np.argsort(-np.square(along.T @ planes).sum(0))[: min(2 * knowledge.length, _MOST_COLUMNS)]
-        yield (lambda rows: _encodings.bits(rows)[:, telling],) * 2
+    if own.dtype.kind == "f" and not binary:
+        return
+    unpacked: _encodings.Encoding = np.asarray if binary else _encodings.bits
+    if unpacked(own[:1]).size > _MOST_BITS:
+        return
+    planes, some = unpacked(own[:1000]).astype(np.float32), people[:1000] - people[:1000].mean(0)
+    along = np.linalg.qr(some @ knowledge.need_prior().spectrum[1][:, -len(some) // 8 :])[0].astype(np.float32)
+
+    def telling(read: _encodings.Encoding) -> _encodings.Encoding:
+        """A key flips bits. Those are kept that clearly follow the face."""
+        shares = _explained(read(planes), along)
+        best = np.argsort(-shares)[:_MOST_COLUMNS]
+        kept = np.sort(best[shares[best] >= max(shares.max(), 0) / 3] if shares.max() > 0 else best)
+        return lambda rows: read(unpacked(rows))[:, kept]
+
+    if not binary:
+        yield (telling(np.asarray),) * 2
+    words = [_encodings.word_bits(size) for size in range(2, 13) if planes.shape[1] % 2**size == 0]
+    if words and planes.mean() < _SPARSE:
+        yield (telling(max(words, key=lambda read: _explained(read(planes), along).mean())),) * 2
+
+
+@dataclass(frozen=True, eq=False)
+class _Columns:
+    """A crowd's templates in one reading."""
+
+    read: _encodings.Encoding
+    values: np.ndarray
+
+    @cached_property
+    def rank(self) -> _encodings.Encoding:
+        return _encodings.ranked(self.values)
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        return self.rank(self.values)
+
+    @property
+    def means(self) -> np.ndarray:
+        """In units of each column's spread."""
+        return self.values.mean(0, dtype=float) / (self.values.std(0, dtype=float) + 1e-12)
+
+
+def _through(match: Match, stolen: _Columns, own: _Columns, people: np.ndarray) -> Attacker:
+    """Flipping every column changes no pattern. The columns' means tell, unless the key shifts them, and else the skew."""
+    order, signs = match
+    by_means = np.corrcoef(stolen.means[order] * signs, own.means)[0, 1]
+    trust_means = abs(by_means) > 0.6 and stolen.read is own.read
+    vote = by_means if trust_means else _lopsided(stolen.features[:, order] * signs, own.features)
+    decoder, signs = fit_decoder(own.features, people), signs * (np.sign(vote) or 1)
+    return lambda rows: _sure(decoder(stolen.rank(stolen.read(rows))[:, order] * signs), unsigned=abs(vote) < 0.3)
 
 
 def _by_columns(knowledge: Knowledge, database: np.ndarray, people: np.ndarray) -> Attacker | None:
-    own = templates_of(knowledge.protection, people, own_keys(1)[0])
-    for read, read_own in _readings(knowledge, database, own, people):
-        stolen, ours = read(database[:4000]), read_own(own)
-        if _is_noise(stolen[:1000, :2000]):
+    templates, unmatched = templates_of(knowledge.protection, people, own_keys(1)[0]), []
+    for read, read_own in _readings(knowledge, database, templates, people):
+        stolen, own = _Columns(read, read(database[:4000])), _Columns(read_own, read_own(templates))
+        if _is_noise(stolen.values[:1000, :2000]):
             continue
-        encode, features = _encodings.ranked(stolen), _encodings.ranked(ours)(ours)
-        if found := match_columns(encode(stolen), features, (_sizes(stolen), _sizes(ours))):
-            order, signs = found
-            break
-    else:
-        return None
-    # Flipping every column changes no pattern. The columns' means tell, unless the key shifts them, and else the skew.
-    means = [rows.mean(0) / (rows.std(0) + 1e-12) for rows in (stolen[:, order].astype(float), ours.astype(float))]
-    votes = np.corrcoef(means[0] * signs, means[1])[0, 1], _lopsided(encode(stolen)[:, order] * signs, features)
-    vote = votes[0] if abs(votes[0]) > 0.6 and read is read_own else votes[1]
-    decoder, signs = fit_decoder(features, people), signs * (np.sign(vote) or 1)
-    return lambda rows: _sure(decoder(encode(read(rows))[:, order] * signs), unsigned=abs(vote) < 0.3)
+        if match := flipped_columns(stolen.features, own.features):
+            return _through(match, stolen, own, people)
+        unmatched.append((stolen, own))
+    for stolen, own in unmatched:
+        if match := moved_columns(stolen.features, own.features, (_sizes(stolen.values), _sizes(own.values))):
+            return _through(match, stolen, own, people)
+    return None
 
 
 def _is_noise(features: np.ndarray) -> bool:
     """No direction varies more than the widest of plain noise does."""
     scaled = _encodings.standardised(features)(features)
-    return np.linalg.norm(scaled, 2) < 1.1 * np.sqrt(scaled.shape).sum()
+    gram = scaled @ scaled.T if len(scaled) < scaled.shape[1] else scaled.T @ scaled
+    return np.linalg.eigvalsh(gram)[-1] ** 0.5 < 1.1 * np.sqrt(scaled.shape).sum()
 
 
-def _by_rotation(database: np.ndarray, people: np.ndarray) -> Attacker | None:
+def _by_rotation(knowledge: Knowledge, database: np.ndarray, people: np.ndarray) -> Attacker | None:
     symbols, spreads = _encodings.symbols_of(database), database[:2000].std(0, dtype=float)
     encode: _encodings.Encoding = lambda rows: ((rows - database[:1]) / np.median(spreads)).astype(np.float32)  # noqa: E731
     if database.dtype.kind != "f" or np.quantile(spreads, 0.9) > 3 * np.quantile(spreads, 0.1):
@@ -127,8 +180,10 @@ def _by_rotation(database: np.ndarray, people: np.ndarray) -> Attacker | None:
     features = encode(database[: _MOST_FEATURES // encode(database[:1]).size])
     if _is_noise(features[:1000, :2000]):
         return None
-    decode, agreement = overlay(features, people)
-    return lambda rows: _sure(decode(encode(rows)), agreement > _SURE)
+    crowd = Crowd.of(features)
+    decode = overlay(crowd, people)
+    sure = knowledge.budget >= BUDGET and agreement(crowd, people) > _SURE  # That check takes twice the search's time.
+    return lambda rows: _sure(decode(encode(rows)), sure)
 
 
 class WholeDatabase(Attack):
@@ -139,7 +194,7 @@ class WholeDatabase(Attack):
     rank = 14
 
     def suits(self, protection: Protection, length: int) -> bool:
-        return protection.keyed
+        return protection.shares_key
 
     def prepare(self, knowledge: Knowledge) -> Attacker:
         prior, database = knowledge.need_prior(), knowledge.database
@@ -149,4 +204,4 @@ class WholeDatabase(Attack):
         database, few = database[:MOST], people[: affordable_draws(knowledge.protection, prior.length, 4000)]
         with np.errstate(all="ignore"):  # A wrong way gives any numbers.
             found = _added(knowledge, database) or _by_columns(knowledge, database, few)
-        return found or _by_rotation(database, people[: 2 * MOST]) or knowledge.giving_up()
+        return found or _by_rotation(knowledge, database, people[: 2 * MOST]) or knowledge.giving_up()

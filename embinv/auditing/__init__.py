@@ -1,19 +1,22 @@
 """An audit: for each protection its price in errors, its linkability, and what every suitable attacker recovers."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from numpy.typing import ArrayLike
 
+from embinv.attacks.base import Level
 from embinv.auditing.split import split
 from embinv.datasets.embeddings import EmbeddingSet
 from embinv.errors import SettingError
 from embinv.measures.audit import audit_cohort
 from embinv.measures.cohort import Protocol
+from embinv.measures.protection import Part
+from embinv.measures.results import Audit, Row, Skipped
 from embinv.protections import default_protections, parse_protection
 from embinv.protections.base import Protection
 from embinv.protections.seeds import check_seed
-from embinv.reports.audit import audit_report
+from embinv.reports.audit import audit_report, news
 from embinv.reports.report import Report
 from embinv.system import System
 from embinv.system.origin import check_origin
@@ -40,12 +43,16 @@ def audit(
     fmr: float | None = None,
     threshold: float | None = None,
     metric: Metric | None = None,
+    steps: Iterable[Level] = (),
+    attacks: Iterable[str] = (),
+    tell: Callable[[str], None] | None = None,
 ) -> Report:
     """Audit protections, by default all, on embeddings with a label for each one's person.
 
     Without `people`, only the attacks run. With the `system` that made the embeddings, faces are rebuilt too.
     `gender` has "female" or "male" for each embedding, and `attributes` has other labels by name.
     `comparisons` has two row numbers each. `fmr`, `threshold` and `metric` say how the unprotected system decides.
+    `steps` and `attacks` run just a part. `tell` is handed each scheme's verdicts as text, as soon as they are known.
     """
     data = (
         embeddings if isinstance(embeddings, EmbeddingSet) else EmbeddingSet.of(embeddings, people, gender, attributes)
@@ -55,5 +62,11 @@ def audit(
         check_origin(opened, data.matrix)
     given = [protections] if isinstance(protections, Protection | str) else protections
     chosen = default_protections(data.length) if given is None else [*map(_as_protection, given)]
+    part = Part(tuple(steps), tuple(attacks))
     cohort = split(data, check_seed(seed), opened, Protocol(fmr, threshold, metric), comparisons)
-    return audit_report(audit_cohort(cohort, chosen), cohort)
+
+    def listen(so_far: Audit, finished: Row | Skipped | None) -> None:
+        if tell:
+            tell(news(so_far, finished, opened))
+
+    return audit_report(audit_cohort(cohort, chosen, part, listen), cohort)

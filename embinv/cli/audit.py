@@ -10,7 +10,17 @@ from cyclopts import Parameter
 from embinv._util.files import atomic, check_writable
 from embinv._util.outputs import check_output
 from embinv._util.progress import note
-from embinv.cli.options import PairList, Plugins, Specs, chosen_protections, load_plugins, stdout_spared, system_for
+from embinv.attacks.base import Level
+from embinv.cli.options import (
+    PairList,
+    Plugins,
+    Specs,
+    check_no_faults,
+    chosen_protections,
+    load_plugins,
+    stdout_spared,
+    system_for,
+)
 from embinv.datasets.comparisons import read_comparisons
 from embinv.datasets.embedding_files import Choices, holds_embeddings, read_embeddings, with_labels
 from embinv.datasets.exports.table import Table
@@ -33,6 +43,8 @@ def audit(
     choices: Annotated[Choices, Parameter(name="*")] = Choices(),
     protocol: Annotated[Protocol, Parameter(name="*")] = Protocol(),
     pair_list: PairList = None,
+    step: Annotated[tuple[Level, ...], Parameter(consume_multiple=False)] = (),
+    attack: Specs = (),
     seed: int = 0,
     out: Path | None = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
@@ -46,9 +58,11 @@ def audit(
         system: The system that made the embeddings, which adds the rebuilt faces, or none. By default the one that
             the file names or that fits it, and for photos arcface-mini-2.
         pair_list: The comparisons to make: two image names or row numbers a line, or LFW's pairs.txt.
-        seed: The same seed and data give the same files.
+        step: Run only this step of knowledge, and those that it includes. It may be repeated.
+        attack: Run only this attacker. It may be repeated.
+        seed: For the split of the people, and for the keys.
         out: A folder for the tables as CSV and LaTeX, the plots, the scores and an HTML report.
-        as_json: Print one JSON object in place of the tables.
+        as_json: Print one JSON object in place of the verdicts.
     """
     from embinv.auditing import audit as run
 
@@ -68,13 +82,25 @@ def audit(
         columns = {"image": names} | ({"person": people} if any(people := people_of(names)) else {})
         embeddings = with_labels(Table(matrix, columns), data, choices)
     listed = read_comparisons(pair_list, embeddings) if pair_list else None
-    with stdout_spared():
-        report = run(embeddings, None, schemes or None, system=opened, seed=seed, comparisons=listed, **vars(protocol))
-    print(json.dumps(report.to_dict()) if as_json else report, flush=True)
+    with stdout_spared() as results:
+        report = run(
+            embeddings,
+            None,
+            schemes or None,
+            system=opened,
+            seed=seed,
+            comparisons=listed,
+            steps=step,
+            attacks=attack,
+            tell=lambda text: note(f"{text}\n", None if as_json else results),
+            **vars(protocol),
+        )
+    print(json.dumps(report.to_dict()) if as_json else report.ending(), flush=True)
     if out:
         note(f"Wrote {report.save(out)} and the files beside it.")
-    elif opened:
-        note("Add --out FOLDER to see the faces that come back.")
+    else:
+        note(f"Add --out FOLDER for every attacker's figures{', and the faces that come back' if opened else ''}.")
+    check_no_faults(report.content["skipped"])
 
 
 def embed(photos: list[Path], /, *, out: Path, system: str = registry.DEFAULT, plugin: Plugins = ()) -> None:

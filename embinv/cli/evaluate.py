@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from embinv._util.files import check_writable
 from embinv._util.progress import note
-from embinv.cli.options import PairList, Plugins, Specs, chosen_protections
+from embinv.cli.options import PairList, Plugins, Specs, check_no_faults, chosen_protections
 from embinv.datasets.faces import catalogue
 from embinv.errors import SettingError
 from embinv.system import registry
@@ -91,3 +91,4 @@ def evaluate(
         if table.name in ("table-1", "groups", "poor-photos", "verdicts", "protections"):
             print(f"\n{table.as_text()}")
     note(f"Wrote {page} after {(time.monotonic() - began) / 60:.1f} minutes.")
+    check_no_faults(one.model_dump() for one in (results.audit.skipped if results.audit else []))

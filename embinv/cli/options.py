@@ -5,12 +5,13 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TextIO
 
 from cyclopts import Parameter
 
 from embinv._util.progress import note
 from embinv.datasets.embeddings import EmbeddingSet
+from embinv.errors import ProtectionError
 from embinv.plugins import load_plugin
 from embinv.protections import parse_protection
 from embinv.protections.base import Protection
@@ -24,17 +25,23 @@ PairList = Annotated[Path | None, Parameter(name="--pairs")]
 
 
 @contextmanager
-def stdout_spared() -> Iterator[None]:
-    """Send all that a plugin prints, or a program that it runs, to stderr. Stdout is for the results."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        os.dup2(saved, 1)
-        os.close(saved)
+def stdout_spared() -> Iterator[TextIO]:
+    """Send all that a plugin prints, or a program that it runs, to stderr. It yields the real stdout, for results."""
+    results = sys.stdout
+    results.flush()
+    with os.fdopen(os.dup(1), "w", encoding=results.encoding, errors=results.errors) as saved:
+        os.dup2(2, 1)
+        try:
+            with redirect_stdout(sys.stderr):
+                yield saved if results is sys.__stdout__ else results
+        finally:
+            os.dup2(saved.fileno(), 1)
+
+
+def check_no_faults(audit_skips: Iterable[dict[str, Any]]) -> None:
+    """End with a status that a script can see, once all else is printed and written."""
+    if faults := [one["reason"] for one in audit_skips if one.get("fault")]:
+        raise ProtectionError(f"The audit is not complete. {faults[0]}")
 
 
 @stdout_spared()

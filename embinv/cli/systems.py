@@ -54,7 +54,7 @@ def add(
     max_faces: int = 16_000,
     lfw: Path | None = None,
     pair_list: PairList = None,
-    inverter: str = registry.LENDER,
+    inverter: str = registry.DEFAULT,
     mean: tuple[float, ...] = (),
     std: tuple[float, ...] = (),
     channels: Literal["rgb", "bgr"] | None = None,
@@ -76,7 +76,7 @@ def add(
         max_faces: Use at most this many of the faces.
         lfw: In place of --faces: fit on the people of five folds of this copy of LFW.
         pair_list: LFW's pair list.
-        inverter: The bundled system whose inverter is borrowed.
+        inverter: A system of your own whose inverter is borrowed, in place of the bundled one.
         mean: An ONNX model takes (pixel - mean) / std, with pixels from 0 to 255. One value or three.
         std: See --mean. Without both, the usual scalings are tried.
         channels: Without it, both orders are tried.
@@ -99,7 +99,8 @@ def add(
     folder = registry.new_folder(
         re.sub(r"[^\w.-]+", "-", Path(model or embeddings or "").stem) if name is None else name
     )
-    adding.check_base(base := registry.load(inverter))
+    base = registry.load(inverter).inverter_owner
+    adding.check_base(base)
     load_plugins(plugin)
     folds = _LFW_FOLDS if not faces and (lfw or pair_list) else ()
     listed = Lfw(lfw, pair_list, labels).faces_of(folds) if folds else catalogue(faces, labels)
@@ -134,7 +135,7 @@ def samples(folder: Path, /, *, count: int = USUAL_COUNT) -> None:
         count: More give a better fit.
     """
     check_writable(folder)
-    for name, data in draw_samples(registry.load(registry.LENDER), count):
+    for name, data in draw_samples(registry.load(), count):
         if not (path := folder / name).exists():
             write_bytes(path, data)
         elif not is_sample(path.read_bytes()):

@@ -144,7 +144,9 @@ def inverter(
     from embinv.training import jobs
 
     opened, listed = registry.load(system), sample(catalogue(faces, labels), max_faces)
-    defaults = jobs.FINETUNING if start or opened.has("inverter.onnx") else replace(jobs.FINETUNING, rate=1.0)
+    defaults = (
+        jobs.FINETUNING if start or opened.inverter_owner.has("inverter.onnx") else replace(jobs.FINETUNING, rate=1.0)
+    )
     budget = run.over(replace(defaults, batch=128) if heavy else defaults)
     begin = registry.load(start) if start else None
     jobs.make_inverter(opened, listed, budget=budget, start=begin, paper=paper, heavy=heavy, teacher=teacher)

@@ -41,8 +41,10 @@ class Face:
         return self.person or self.name
 
     @property
-    def box(self) -> tuple[int, ...]:
-        return self.label.box or (0, 0, SIZE, SIZE)
+    def area(self) -> int:
+        """How many of the crop's pixels are real."""
+        left, top, right, bottom = self.label.box or (0, 0, SIZE, SIZE)
+        return (right - left) * (bottom - top)
 
 
 def hash_order(names: Iterable[str], draw: str = "") -> list[str]:
@@ -89,11 +91,7 @@ def catalogue(sources: Sequence[Path], label_files: Sequence[Path] = ()) -> list
 def set_aside(faces: Sequence[Face]) -> list[Face]:
     """Mark the held-out faces, and leave out crops that are mostly smeared border."""
     held_out = _held_out(faces)
-    return [
-        replace(face, held_out=face.owner in held_out)
-        for face in faces
-        if (face.box[2] - face.box[0]) * (face.box[3] - face.box[1]) >= SMALLEST_BOX * SIZE**2
-    ]
+    return [replace(face, held_out=face.owner in held_out) for face in faces if face.area >= SMALLEST_BOX * SIZE**2]
 
 
 def sample(faces: Sequence[Face], limit: int | None) -> list[Face]:

@@ -17,7 +17,7 @@ from embinv.vectors import cosine, unit
 USUAL_COUNT, MOST = 2000, 50_000
 _MARK, _SIDE, _ZOOM = b"embinv: a made-up portrait", 400, 2
 NAME = re.compile(r"(.*/)?made-up-(\d{5})\.\w+")
-_EVENED, _BATCH, _SEED = 64, 50, 21
+_BATCH, _SEED = 50, 21
 _ALIKE = 0.4  # A portrait comes to a cosine of about 0.7 with what it was drawn from.
 _FADE = 6  # pixels of the face's own border, over which it melts into the backdrop
 
@@ -50,10 +50,9 @@ def known_crop(data: bytes, photo: np.ndarray) -> np.ndarray | None:
 
 
 def _people(system: System, count: int) -> np.ndarray:
-    """Drawn from the prior with its main directions evened, which shows a model more of the rarer ones."""
-    variances, directions = system.prior.spectrum
-    root = directions * np.minimum(variances, variances[-_EVENED]) ** 0.5 @ directions.T
-    return np.random.RandomState(_SEED).standard_normal((count, system.length)) @ root + system.prior.mean / 2
+    if system.learnt_prior is None:
+        return system.prior.draw(count, seed=_SEED)
+    return system.learnt_prior.draw(count, seed=_SEED)
 
 
 def towards_their_draws(system: System, names: Sequence[str], embeddings: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import binom
 
 from embinv._util.cache import remember_rows
+from embinv._util.files import bundled
 from embinv._util.progress import note
 from embinv.datasets import fitted
 from embinv.datasets.comparisons import row_finder
@@ -23,7 +24,7 @@ from embinv.fitting.scaling import CANDIDATES, choose_scaling
 from embinv.system import System
 from embinv.system.adapter import Adapter
 from embinv.system.gender_probe import USABLE, GenderProbe
-from embinv.system.manifest import Manifest, writing
+from embinv.system.manifest import LEARNT_PRIOR, Manifest, writing
 from embinv.system.registry import reference
 from embinv.system.runtime import OnnxEmbedder, Scaling
 from embinv.vectors import Metric, cosine, unit
@@ -131,7 +132,11 @@ def _fit(
         if model and model.reference and model.copy:
             shutil.copyfile(model.reference.file, scratch / "embedder.onnx")
             manifest.embedder = None
-        shutil.copyfile(base.inverter.path, scratch / "inverter.onnx")
+        if base.folder.parent == bundled("models").resolve():
+            manifest.inverter_of = base.name
+        else:  # A user's folder may move or change.
+            for name in filter(base.has, ("inverter.onnx", LEARNT_PRIOR)):
+                shutil.copyfile(base.file(name), scratch / name)
         adapter.save(scratch / "adapter.npz")
         if gate:
             gate[0].save(scratch / "probe.npz")
@@ -142,7 +147,9 @@ def _fit(
 
 def check_base(base: System) -> None:
     if base.manifest.embedder or base.has("adapter.npz"):
-        raise ModelError(f"{base.name} has borrowed its own inverter. Give a bundled system to --inverter.")
+        raise ModelError(
+            f"{base.name} has an outside embedder. Leave out --inverter, or name a system that you trained."
+        )
 
 
 def add(
@@ -159,7 +166,7 @@ def add(
     faces, crops = load_crops(faces, at_least=FEWEST_FACES)
     manifest = Manifest(
         title=model.title,
-        description=f"An outside embedder, with an inverter that began as that of {base.name}.",
+        description=f"An outside embedder, which borrows the inverter of {base.name}.",
         licence=model.licence,
         length=embedder.length,
         embedder=model.reference,

@@ -1,163 +1,156 @@
-"""Every suitable attacker against one protection."""
+"""One attacker against one enrolment, with the curve over its leaked pairs or its tries."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from embinv._util.foreign import is_foreign
-from embinv.attacks.base import ASKING, Attack, Attacker, Knowledge
-from embinv.attacks.guess import Guess
+from embinv.attacks.base import ASKING, Attack, Attacker
+from embinv.attacks.guess import Guess, better_sign, opposite
 from embinv.attacks.leaked_pairs import PAIR_COUNTS, USUAL_PAIRS
 from embinv.attacks.matcher import TRIES, Matcher
-from embinv.attacks.whole_database import MOST
 from embinv.errors import DataError
-from embinv.measures.cohort import Cohort
-from embinv.measures.rates import share
-from embinv.measures.recognition import keys_of
+from embinv.measures.chance import judge
+from embinv.measures.enrolment import Enrolment
+from embinv.measures.rates import Rate, share
 from embinv.measures.recovery import recovery
 from embinv.measures.results import Recovery
-from embinv.pipeline.attackers import QUICK_BUDGET, leaked, rehearsal_people
-from embinv.protections.base import Protection
-from embinv.protections.checks import probes_of, sample_template, scores_of, templates_of
-from embinv.protections.encrypted import quick_matcher
+from embinv.pipeline.attackers import leaked
+from embinv.protections.checks import probes_of, scores_of
 from embinv.vectors import accepted, unit
 
-SEARCHED, ASKED = 100, 40  # victims of a search, and on a curve of such
-_KEYS = 4
-_HELD = 27_000_000  # numbers. They bound the victims, the pairs and the database where a template is huge.
+SEARCHED, FEW = 100, 40  # victims of a search, and of a glance or a point on a curve
+_PAGE_KEYS = 4
 _COMPARED = 3_000_000_000  # numbers that a user's matcher may be handed for one victim
+_MIRRORED = 0.25  # If the stand-ins' guesses gain this much from the better sign, the attacker tries both.
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Outcome:
     recovery: Recovery
     attack: Attack
     attacker: Attacker
     guesses: np.ndarray  # at the first victims
+    enrolment: Enrolment
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
-    """A protection with its victims enrolled. A few made-up people stand before them, to rank the attackers on."""
+class Trial:
+    """A `glance` gives just the verdict, with no curve and no faces."""
 
-    cohort: Cohort
-    scheme: Protection
-    threshold: float | None  # the protected system's own
+    enrolment: Enrolment
+    attack: Attack
+    glance: bool = False
 
-    @cached_property
-    def room(self) -> int:
-        """For templates."""
-        width = len(sample_template(self.scheme, self.cohort.length))
-        return max(USUAL_PAIRS if self.scheme.keyed and width < _HELD // 100 else 32, _HELD // width)
-
-    @cached_property
-    def running(self) -> "Target":
-        """For whatever takes only the matcher's scores under one key."""
-        return self if (quick := quick_matcher(self.scheme)) is self.scheme else replace(self, scheme=quick)
-
-    @cached_property
-    def rehearsal(self) -> np.ndarray:
-        return rehearsal_people(self.cohort.prior)
-
-    def protect(self, embeddings: np.ndarray, key: int = 0) -> np.ndarray:
-        return templates_of(self.scheme, unit(embeddings), keys_of(self.cohort)[key])
-
-    @cached_property
-    def templates(self) -> np.ndarray:
-        return self.protect(np.vstack([self.rehearsal, self.cohort.victims.embeddings[: self.room]]))
-
-    @cached_property
-    def _replacements(self) -> np.ndarray:
-        """Each victim enrolled again under a new key, with another photo if there is one."""
-        victims = self.cohort.victims[: min(self.room, SEARCHED)]
-        return self.protect(
-            np.where(victims.others[:, 0].any(1, keepdims=True), victims.others[:, 0], victims.embeddings), 1
-        )
-
-    def knowledge_under(self, key: int) -> Knowledge:
-        cohort, database = self.cohort, None
-        if self.scheme.keyed and cohort.database is not None:
-            database = self.protect(cohort.database[: min(self.room, MOST)], key)
-        seed = keys_of(cohort)[key]
-        return Knowledge(self.scheme, cohort.length, cohort.prior, None, seed, QUICK_BUDGET, cohort.known, database)
-
-    @cached_property
-    def knowledge(self) -> Knowledge:
-        return self.knowledge_under(0)
-
-    def _run(self, attack: Attack, attacker: Attacker, given: Any, **named: int) -> Run:
-        guess, ahead = attacker(given), len(self.rehearsal)
-        guesses, mean = guess.embeddings, self.cohort.prior.mean
-        if guess.unsigned and ((guesses[:ahead] - mean) * (self.rehearsal - mean)).sum() < 0:  # It tries both.
-            guesses = 2 * mean - guesses
-        own = {name: getattr(guess, name) for name in ("confident", "seconds") if getattr(guess, name) is not None}
-        judged = replace(guess, embeddings=guesses[ahead:], **{name: values[ahead:] for name, values in own.items()})
-        found = recovery(self.cohort, judged).model_copy(update=named)
-        found.name, found.knows = attack.name, attack.knows_about(self.scheme)
-        found.rehearsal = round(float(self.cohort.closeness(guesses[:ahead], self.rehearsal).mean()), 4)
-        if self.threshold is not None:
-            key, stored, matcher = (
-                keys_of(self.cohort)[1],
-                self.running._replacements[: found.victims],
-                self.running.scheme,
-            )
-            probes = probes_of(matcher, unit(judged.embeddings[: len(stored)] + 1e-9).astype(np.float32), key)
-            passing = accepted(scores_of(matcher, stored, probes, key), self.threshold)
-            found.renewed = share(passing, self.cohort.victims.people[: len(stored)])
-        return Run(found, attack, attacker, judged.embeddings)
-
-    def _with_pairs(self, attack: Attack, templates: np.ndarray) -> Run:
-        most, runs = max(2, min(len(self.cohort.known), self.room)), {}
-        for count in sorted({min(count, most) for count in PAIR_COUNTS}):
-            known = self.cohort.known[:count]
-            attacker = attack.ready(replace(self.knowledge, pairs=(known, self.protect(known))))
-            few = attack.searches and count != min(USUAL_PAIRS, most)
-            runs[count] = self._run(
-                attack, attacker, templates[: len(self.rehearsal) + ASKED if few else None], pairs=count
-            )
-        judged = runs[min(USUAL_PAIRS, most)]
-        return replace(
-            judged, recovery=judged.recovery.model_copy(update={"by_pairs": [r.recovery for r in runs.values()]})
-        )
-
-    def with_made_up_pairs(self, attack: Attack, count: int) -> Recovery:
-        """As the page attacks one face. The key counts for much, so the victims are spread over several."""
-        people, victims, guesses = leaked(self.cohort.prior, count), self.cohort.victims.embeddings[:SEARCHED], []
-        for key, part in enumerate(np.array_split(victims, min(_KEYS, len(victims)))):
-            known = replace(self.knowledge, pairs=(people, self.protect(people, key)))
-            guesses.append(attack.ready(known)(self.protect(part, key)).embeddings)
-        return recovery(self.cohort, Guess(np.concatenate(guesses))).model_copy(update={"pairs": count})
-
-    def _asking(self, attack: Attack) -> Run:
-        templates, counts = self.templates[: len(self.rehearsal) + ASKED], TRIES[attack.knows]
-        if attack.knows == "answers" and self.threshold is None:
-            raise DataError("The matcher has no threshold to answer by, since that takes labelled people.")
-        if is_foreign(self.scheme) and counts[-1] * templates.shape[1] > _COMPARED:
-            raise DataError(f"Its templates are too large to be compared {counts[-1]:,} times.")
-        attacker, runs = attack.ready(self.knowledge), []
-        for tries in counts:
-            level = self.threshold if attack.knows == "answers" else None
-            matcher = Matcher(self.scheme, templates, keys_of(self.cohort)[0], level, tries)
-            runs.append(self._run(attack, attacker, matcher, tries=tries))
-        return replace(runs[-1], recovery=runs[-1].recovery.model_copy(update={"by_tries": [r.recovery for r in runs]}))
-
-    def _several(self) -> np.ndarray:
-        """Of the first victims, as far as they have as many photos as most do."""
-        victims = self.cohort.victims[: self.room // 4]
-        counts = victims.others.any(2).sum(1)
-        if not (photos := int(min(counts[0], np.median(counts) or 1))):
-            raise DataError("Nobody has several labelled photos.")
-        enough = victims[: int(np.argmin(np.append(counts, 0) >= photos))]
-        stacks = [enough.embeddings, *enough.others.swapaxes(0, 1)[:photos]]
-        return np.stack([self.protect(np.vstack([self.rehearsal, rows]), key) for key, rows in enumerate(stacks)], 1)
-
-    def attacked_by(self, attack: Attack) -> Run:
-        knows = attack.knows_about(self.scheme)
-        templates = self.templates[: len(self.rehearsal) + SEARCHED if attack.searches else None]
+    def run(self) -> Outcome:
+        enrolment, knows = self.enrolment, self.attack.knows_about(self.enrolment.scheme)
         if knows in ASKING:
-            return self.running._asking(attack)
+            return self._asking()
         if knows == "pairs":
-            return self._with_pairs(attack, templates)
-        return self._run(attack, attack.ready(self.knowledge), self._several() if knows == "several" else templates)
+            return self._with_pairs()
+        if knows == "several":
+            return self._outcome(self._ready(), *enrolment.stacks())
+        return self._outcome(self._ready(), self._templates(few=self.glance), enrolment.stand_in_templates)
+
+    def _ready(self) -> Attacker:
+        """One who knows nothing of the key gets ready once for all keys."""
+        attack, enrolment = self.attack, self.enrolment
+        if attack.knows_about(enrolment.scheme) in ("database", "key"):
+            return attack.ready(enrolment.knowledge)
+        if (ready := ("ready", attack.name)) not in enrolment.shared:
+            asks = attack.knows in ASKING
+            enrolment.shared[ready] = attack.ready((enrolment.running if asks else enrolment).knowledge)
+        return enrolment.shared[ready]
+
+    def _templates(self, *, few: bool) -> np.ndarray:
+        count = None if not self.attack.searches else FEW if few else SEARCHED
+        return self.enrolment.templates[:count]
+
+    def _outcome(self, attacker: Attacker, stolen: Any, rehearsed: Any, *, faces: int | None = None) -> Outcome:
+        """`stolen` is what the attacker has of the victims, and `rehearsed` the same of the stand-ins."""
+        cohort, stand_ins, mean = self.enrolment.cohort, self.enrolment.stand_ins, self.enrolment.cohort.prior.mean
+        guess = attacker(stolen)
+        practice = attacker(rehearsed).embeddings
+        as_given = cohort.closeness(practice, stand_ins).mean()
+        either_way = cohort.closeness(better_sign(practice, stand_ins, mean), stand_ins).mean()
+        both_signs = guess.unsigned or either_way > as_given + _MIRRORED
+
+        tries = [guess.embeddings, opposite(guess.embeddings, mean)] if both_signs else [guess.embeddings]
+        verdict, chance = judge(cohort, *tries)
+        if both_signs:
+            truth = cohort.victims.embeddings[: len(guess.embeddings)]
+            guess = replace(guess, embeddings=better_sign(guess.embeddings, truth, mean))
+        figures = {
+            "name": self.attack.name,
+            "knows": self.attack.knows_about(self.enrolment.scheme),
+            "verdict": verdict,
+            "chance": round(chance, 5),
+            "both_signs": bool(both_signs),
+            "gave_up": not np.ptp(tries[0], axis=0).any(),
+            "rehearsal": round(float(either_way if both_signs else as_given), 4),
+            "renewed": None if self.glance else self._renewed(guess.embeddings[:SEARCHED]),
+        }
+        found = recovery(cohort, guess, faces=0 if self.glance else faces).model_copy(update=figures)
+        return Outcome(found, self.attack, attacker, guess.embeddings, self.enrolment)
+
+    def _renewed(self, guesses: np.ndarray) -> Rate | None:
+        """The share that pass against a new template under a new key."""
+        successor = self.enrolment.successor
+        if successor.threshold is None:
+            return None
+        stored = successor.new_templates[: len(guesses)]
+        probes = probes_of(successor.scheme, unit(guesses[: len(stored)] + 1e-9).astype(np.float32), successor.key)
+        scores = scores_of(successor.scheme, stored, probes, successor.key)
+        return share(accepted(scores, successor.threshold), successor.cohort.victims.people[: len(stored)])
+
+    def _with_pairs(self) -> Outcome:
+        enrolment = self.enrolment
+        most = max(2, min(len(enrolment.cohort.known), enrolment.room))
+        judged = min(USUAL_PAIRS, most)
+        outcomes = {}
+        for count in [judged] if self.glance else sorted({min(count, most) for count in PAIR_COUNTS}):
+            known = enrolment.cohort.known[:count]
+            attacker = self.attack.ready(replace(enrolment.knowledge, pairs=(known, enrolment.protect(known))))
+            stolen = self._templates(few=self.glance or count != judged)
+            outcome = self._outcome(
+                attacker, stolen, enrolment.stand_in_templates, faces=None if count == judged else FEW
+            )
+            outcomes[count] = _with(outcome, pairs=count)
+        return _with(outcomes[judged], by_pairs=[one.recovery for one in outcomes.values()])
+
+    def _asking(self) -> Outcome:
+        running, level = self.enrolment.running, self.attack.knows
+        stolen, counts = running.templates[:FEW], TRIES[level][-1:] if self.glance else TRIES[level]
+        if level == "answers" and running.threshold is None:
+            raise DataError("The matcher has no threshold to answer by, since that takes labelled people.")
+        if is_foreign(running.scheme) and counts[-1] * stolen.shape[1] > _COMPARED:
+            raise DataError(f"Its templates are too large to be compared {counts[-1]:,} times.")
+        threshold = running.threshold if level == "answers" else None
+        outcomes = []
+        for tries in counts:
+            sides = (stolen, running.stand_in_templates)
+            matchers = (Matcher(running.scheme, templates, running.key, threshold, tries) for templates in sides)
+            outcomes.append(_with(self._outcome(self._ready(), *matchers), tries=tries))
+        return _with(outcomes[-1], by_tries=[one.recovery for one in outcomes])
+
+
+def _with(outcome: Outcome, **figures: Any) -> Outcome:
+    return replace(outcome, recovery=outcome.recovery.model_copy(update=figures))
+
+
+def as_on_the_page(enrolment: Enrolment, attack: Attack) -> list[Recovery]:
+    """With made-up people's pairs and no database. The key counts for much, so the victims are spread over several."""
+    cohort, curve = enrolment.cohort, []
+    victims = cohort.victims.embeddings[:SEARCHED]
+    for count in (count for count in PAIR_COUNTS if count <= enrolment.room):
+        people, guesses = leaked(cohort.prior, count), []
+        for number, part in enumerate(np.array_split(victims, min(_PAGE_KEYS, len(victims)))):
+            system = enrolment.under(number)
+            known = replace(enrolment.knowledge, pairs=(people, system.protect(people)), database=None)
+            guess = attack.ready(known)(system.protect(part))
+            guesses.append(
+                better_sign(guess.embeddings, part, cohort.prior.mean) if guess.unsigned else guess.embeddings
+            )
+        curve.append(recovery(cohort, Guess(np.concatenate(guesses))).model_copy(update={"pairs": count}))
+    return curve

@@ -98,6 +98,31 @@ class Cohort:
     def closeness(self, guesses: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
         return closeness(guesses, embeddings, self.metric, self.prior.mean)
 
+    def closeness_of_all(self, guesses: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
+        """Each guess to each embedding."""
+        centre = 0 if self.metric == "cosine" else self.prior.mean
+        return unit(unit(guesses) - centre) @ unit(unit(embeddings) - centre).T
+
+    def opens(self, guesses: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
+        """Whether each guess opens each embedding's account, which is what verdicts rest on.
+
+        By distance the average face is near everybody, and often passes. So there a guess must also point more towards
+        that person than strangers do.
+        """
+        closeness = self.closeness_of_all(guesses, embeddings)
+        if self.metric == "cosine":
+            return accepted(closeness, self.threshold)
+        from scipy.spatial.distance import cdist
+
+        near = accepted(-cdist(self.presented(guesses), embeddings), self.threshold)
+        return near & accepted(closeness, self._closest_stranger)
+
+    @cached_property
+    def _closest_stranger(self) -> float:
+        """The closeness that strangers exceed as often as they pass the threshold."""
+        closeness = self.closeness_of_all(self.known[:300], self.embeddings[:300])
+        return errors.threshold_at(closeness.ravel(), min(0.5, float(self.fmr or 0.001)))
+
     def presented(self, guesses: np.ndarray) -> np.ndarray:
         """Guesses at the usual length of an embedding."""
         return unit(guesses) * np.median(np.linalg.norm(self.embeddings[:500], axis=1))
@@ -151,7 +176,11 @@ class Cohort:
         """All that a figure depends on, besides the protection and the attack."""
         arrays = (self.embeddings, self.comparisons, self.known, self.prior.covariance, *vars(self.victims).values())
         arrays += (self.database, *(labels for both in self.attributes.values() for labels in both))
-        models = self.system and (self.system.manifest.embedder_key, self.system.manifest.checksums)
+        models = self.system and (
+            self.system.manifest.embedder_key,
+            self.system.manifest.checksums,
+            self.system.inverter_key,
+        )
         code = code_checksum("protections", "attacks", "measures", "pipeline", "auditing", "paper")
         return [checksum(one) for one in arrays if one is not None], self.about, self.seed, self.protocol, models, code
 
@@ -159,10 +188,13 @@ class Cohort:
         """What a user's code had a part in is never kept: it may change, or read anything, between two runs."""
         return compute() if any(map(is_foreign, members)) else remember((self.key, key), compute)
 
+    def remember_text(self, members: tuple[object, ...], key: object, compute: Callable[[], str]) -> str:
+        return self.remember(members, key, lambda: np.frombuffer(compute().encode(), np.uint8)).tobytes().decode()
+
 
 def rebuilt(system: System, guesses: np.ndarray) -> np.ndarray:
     """The embeddings of the reconstructions, which are quantised to uint8 and not detected again."""
-    key = (system.manifest.embedder_key, system.manifest.checksums)
+    key = (system.manifest.embedder_key, system.inverter_key)
     if len(guesses) > 1 and not np.ptp(guesses, axis=0).any():  # An attacker who gives up draws one face.
         return np.repeat(rebuilt(system, guesses[:1]), len(guesses), 0)
     return remember_rows("Rebuilding faces", key, lambda part: system.embed(system.invert(part)), guesses)

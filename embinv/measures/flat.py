@@ -23,6 +23,7 @@ def _recovered(found: Recovery, fmr: str) -> dict[str, Rate | None]:
 
 def _attack(found: Recovery, fmr: str) -> Json:
     named = found.model_dump(include={"name", "knows", "victims", "pairs", "tries"}, exclude_none=True)
+    named |= found.model_dump(include={"verdict", "by_key", "chance", "both_signs", "gave_up"}, exclude_defaults=True)
     curves = {"by_pairs": found.by_pairs, "by_tries": found.by_tries}
     curves = {name: [_attack(one, fmr) for one in curve] for name, curve in curves.items() if curve}  # type: ignore[misc]
     return named | _figures(**_recovered(found, fmr)) | curves
@@ -42,7 +43,17 @@ def _row(row: Row, fmr: str, **more: Rate | None) -> Json:
         | {"mated_pairs": errors.mated, "non_mated_pairs": errors.non_mated}
         | {"fmr": errors.fmr and float(errors.fmr), "threshold": errors.thresholds.get(errors.fmr or "")}
         | row.model_dump(
-            include={"colour", "keyed", "size", "remarks", "steps", "attributes", "linking", "linking_with_keys"}
+            include={
+                "colour",
+                "keyed",
+                "key_per_person",
+                "size",
+                "remarks",
+                "steps",
+                "attributes",
+                "linking",
+                "linking_with_keys",
+            }
         )
         | errors.model_dump(include={"yes_or_no", "det"})
         | {"attacks": [_attack(one, fmr) for one in row.attacks]}
@@ -59,8 +70,9 @@ def flat(audit: Audit, summary: dict[str, list[str]]) -> Json:
             | judged
             | {"victims": itself.victims}
         }
+        | {"baseline": _figures(eer=audit.baseline.eer, fnmr=audit.baseline.lowest_fnmr)}
         | {"protections": [_row(row, fmr) for row in audit.protections]}
         | {"chance": audit.chance and _attack(audit.chance, fmr)}
         | {"skipped": [one.model_dump(exclude_none=True) for one in audit.skipped]}
-        | audit.model_dump(include={"seed", "metric", "versions", "system", "data"})
+        | audit.model_dump(include={"seed", "metric", "versions", "editions", "system", "data"})
     )

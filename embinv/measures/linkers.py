@@ -6,26 +6,33 @@ from typing import NamedTuple
 import numpy as np
 
 from embinv.attacks._encodings import standardised, unwrapped
-from embinv.attacks.base import Attacker
-from embinv.measures.attacks import Run, Target
+from embinv.measures.attacks import Outcome
+from embinv.measures.enrolment import Enrolment
 from embinv.measures.errors import FEWEST_MATED, is_mated, separation
 from embinv.measures.linking import d_sys, floors, linking
-from embinv.measures.recognition import keys_of
-from embinv.measures.results import Linking
+from embinv.measures.results import Linking, Verdict
 from embinv.measures.scores import scores_across
+from embinv.measures.verdicts import resting_on
 from embinv.protections.checks import probes_of, templates_of
-from embinv.protections.seeds import own_keys
+from embinv.protections.seeds import own_keys, seed_for
 from embinv.vectors import unit
 
 _COLUMNS = 16_384  # of a huge template, only the first
 _KEY_PAIRS = ((0, 1), (2, 3), (4, 5))
 _MOST_MATED, _STRANGERS, _NUMBERS = 1000, 5, 2_000_000  # people, strangers for each, and numbers in one database
+_MOST_WITH_OWN_KEYS = 100  # people. Making a key can take long.
 
 
 class Found(NamedTuple):
     linker: str
     scores: np.ndarray  # a row for each pair of keys, in the order of `_sides`
     people: np.ndarray
+
+
+class Links(NamedTuple):
+    without_key: Linking
+    with_keys: Linking
+    scores: dict[str, list[float]]  # of the linker with no key
 
 
 def _signatures(templates: np.ndarray) -> dict[str, np.ndarray]:
@@ -55,12 +62,12 @@ def _alike(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", unit(first)[left], unit(second)[right])
 
 
-def _learnt_weights(target: Target, count: int) -> dict[str, tuple[np.ndarray, float]]:
+def _learnt_weights(enrolment: Enrolment, count: int) -> dict[str, tuple[np.ndarray, float]]:
     """On made-up people under keys of its own: how well each number survives, and how well each signature links."""
-    prior = target.cohort.prior
+    prior = enrolment.cohort.prior
     people, change = prior.draw(count, seed=8), 0.6 * (prior.draw(count, seed=9) - prior.mean)
     sides = [
-        _signatures(templates_of(target.scheme, unit(people + (-1) ** n * change), key))
+        _signatures(templates_of(enrolment.scheme, unit(people + (-1) ** n * change), key))
         for n, key in enumerate(own_keys(4))
     ]
     weights = {}
@@ -71,15 +78,25 @@ def _learnt_weights(target: Target, count: int) -> dict[str, tuple[np.ndarray, f
     return weights
 
 
-def _with_templates(target: Target, first: np.ndarray, second: np.ndarray, people: np.ndarray) -> Iterator[Found]:
+def _database(enrolment: Enrolment, embeddings: np.ndarray, number: int) -> np.ndarray:
+    """Under that one of the defender's keys, or under a key for each person if the scheme is deployed so."""
+    if not enrolment.scheme.key_per_person:
+        return enrolment.under(number).protect(embeddings)
+    keys = (seed_for(enrolment.key, number, row) for row in range(len(embeddings)))
+    return np.vstack(
+        [templates_of(enrolment.scheme, *both) for both in zip(unit(embeddings)[:, None], keys, strict=True)]
+    )
+
+
+def _with_templates(enrolment: Enrolment, first: np.ndarray, second: np.ndarray, people: np.ndarray) -> Iterator[Found]:
     found: dict[str, list[np.ndarray]] = {}
-    weights, (left, right) = _learnt_weights(target, min(len(first), 300)), _sides(len(first))
-    for keys in _KEY_PAIRS if target.scheme.keyed else _KEY_PAIRS[:1]:
-        ours, theirs = target.protect(first, keys[0]), target.protect(second, keys[1])
+    weights, (left, right) = _learnt_weights(enrolment, min(len(first), 300)), _sides(len(first))
+    for keys in _KEY_PAIRS if enrolment.scheme.shares_key else _KEY_PAIRS[:1]:
+        ours, theirs = _database(enrolment, first, keys[0]), _database(enrolment, second, keys[1])
         signed, others = _signatures(ours), _signatures(theirs)
         scores = {}
-        if probes_of(target.scheme, unit(first[:1]), 0).shape == ours[:1].shape:  # A template passes for a probe.
-            scores["comparator"] = scores_across(target.scheme, ours[left], theirs[right], own_keys(1)[0])
+        if probes_of(enrolment.scheme, unit(first[:1]), 0).shape == ours[:1].shape:  # A template passes for a probe.
+            scores["comparator"] = scores_across(enrolment.scheme, ours[left], theirs[right], own_keys(1)[0])
         scores |= {name: _alike(signed[name], others[name]) for name in signed}
         weighted = (trust * _alike(signed[name] * w, others[name] * w) for name, (w, trust) in weights.items())
         for name, values in (scores | {"learnt": np.sum(list(weighted), 0)}).items():
@@ -87,31 +104,33 @@ def _with_templates(target: Target, first: np.ndarray, second: np.ndarray, peopl
     yield from (Found(name, np.array(rows), people) for name, rows in found.items() if np.isfinite(rows).all())
 
 
-def _attacked(target: Target, run: Run) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _attacked(outcome: Outcome) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """An attack's guesses at the victims who have another photo, those photos, and the people."""
-    victims = target.cohort.victims[: len(run.guesses)]
+    victims = outcome.enrolment.cohort.victims[: len(outcome.guesses)]
     rows = victims.others[:, 0].any(1)
-    return run.guesses[rows], victims.others[rows, 0], np.unique(victims.people[rows], return_inverse=True)[1]
+    return outcome.guesses[rows], victims.others[rows, 0], np.unique(victims.people[rows], return_inverse=True)[1]
 
 
-def _by_guesses(target: Target, run: Run) -> Found:
+def _by_guesses(outcome: Outcome) -> Found:
     """An attacker with no key opens both databases."""
-    other: Attacker = run.attack.ready(target.knowledge_under(1)) if run.recovery.knows == "database" else run.attacker
-    ours, second, people = _attacked(target, run)
-    theirs = other(target.protect(second, 1)).embeddings
-    scores = _alike(ours - ours.mean(0), theirs - theirs.mean(0))
-    return Found(run.attack.name, np.array([-scores if scores[: len(ours)].mean() < -0.2 else scores]), people)
+    elsewhere = outcome.enrolment.under(outcome.enrolment.key_number + 1)
+    attacker = outcome.attack.ready(elsewhere.knowledge) if outcome.recovery.knows == "database" else outcome.attacker
+    ours, second, people = _attacked(outcome)
+    guess = attacker(elsewhere.protect(second))
+    scores = _alike(ours - ours.mean(0), guess.embeddings - guess.embeddings.mean(0))
+    either_sign = outcome.recovery.both_signs or guess.unsigned or scores[: len(ours)].mean() < -0.2
+    return Found(outcome.attack.name, np.array([np.abs(scores) if either_sign else scores]), people)
 
 
-def _by_keys(target: Target, run: Run) -> Found:
+def _by_keys(outcome: Outcome) -> Found:
     """With both keys, what it opens in one database it presents to the other."""
-    guesses, second, people = _attacked(target, run)
-    (left, right), rows, running = _sides(len(guesses)), [], target.running
-    for _, key in _KEY_PAIRS:
-        seed = keys_of(target.cohort)[key]
-        probes = probes_of(running.scheme, unit(guesses).astype(np.float32), seed)
-        rows.append(scores_across(running.scheme, running.protect(second, key)[right], probes[left], seed))
-    return Found(run.attack.name, np.array(rows), people)
+    guesses, second, people = _attacked(outcome)
+    (left, right), rows = _sides(len(guesses)), []
+    for _, number in _KEY_PAIRS:
+        other = outcome.enrolment.running.under(number)
+        probes = probes_of(other.scheme, unit(guesses).astype(np.float32), other.key)
+        rows.append(scores_across(other.scheme, other.protect(second)[right], probes[left], other.key))
+    return Found(outcome.attack.name, np.array(rows), people)
 
 
 def _best(found: Sequence[Found]) -> tuple[Linking, np.ndarray, np.ndarray]:
@@ -131,25 +150,28 @@ def _best(found: Sequence[Found]) -> tuple[Linking, np.ndarray, np.ndarray]:
 
 
 def link(
-    target: Target, without_key: Sequence[Run], with_key: Run | None
-) -> tuple[Linking, Linking, dict[str, list[float]]] | None:
-    """The best linker with no key, the best with both, and the first one's scores. The runs are attacks that work."""
-    cohort = target.cohort
+    enrolment: Enrolment, keyless: Sequence[Outcome], keyed: Sequence[Outcome], steps: tuple[Verdict, Verdict]
+) -> Links | None:
+    """The best linkers. The outcomes are of attackers who open templates, and `steps` the verdicts that they rest on."""
+    cohort, scheme = enrolment.cohort, enrolment.scheme
     mated = cohort.comparisons[is_mated(cohort.people[cohort.comparisons])]
-    mated = mated[: max(40, min(_MOST_MATED, _NUMBERS // target.templates.shape[1]))]
+    most = _MOST_WITH_OWN_KEYS if scheme.key_per_person else _MOST_MATED
+    mated = mated[: max(40, min(most, _NUMBERS // enrolment.templates.shape[1]))]
     if len(mated) < FEWEST_MATED:
         return None
 
-    def enough(run: Run) -> bool:
-        return len(_attacked(target, run)[0]) >= FEWEST_MATED
+    def with_enough(outcomes: Sequence[Outcome]) -> list[Outcome]:
+        return [one for one in outcomes if len(_attacked(one)[0]) >= FEWEST_MATED]
 
     first, second = cohort.embeddings[mated.T]
-    found = list(_with_templates(target, first, second, cohort.people[mated[:, 0]]))
-    best, scores, kinds = _best(found + [_by_guesses(target, run) for run in filter(enough, without_key)])
-    keyed = [_by_keys(target, with_key)] if with_key and target.scheme.keyed and enough(with_key) else []
-    both = [best, *(_best([one])[0] for one in keyed if np.isfinite(one.scores).all())]
-    raw = {
-        f"cross_key_{name}": scores[:, kind].ravel().round(6).tolist()
-        for name, kind in (("mated", kinds), ("non_mated", ~kinds))
-    }
-    return best, max(both, key=lambda one: one.linkability.value - (one.shuffled or 0)), raw
+    found = list(_with_templates(enrolment, first, second, cohort.people[mated[:, 0]]))
+    without_key, scores, kinds = _best(found + [*map(_by_guesses, with_enough(keyless))])
+    by_keys = [*map(_by_keys, with_enough(keyed))] if scheme.keyed else []
+    rivals = [without_key, *(_best([one])[0] for one in by_keys if np.isfinite(one.scores).all())]
+    with_keys = max(rivals, key=lambda one: one.linkability.value - (one.shuffled or 0))
+    raw = {"cross_key_mated": scores[:, kinds], "cross_key_non_mated": scores[:, ~kinds]}
+    return Links(
+        without_key.model_copy(update={"verdict": resting_on(without_key.verdict or "untested", steps[0])}),
+        with_keys.model_copy(update={"verdict": resting_on(with_keys.verdict or "untested", steps[1])}),
+        {name: values.ravel().round(6).tolist() for name, values in raw.items()},
+    )

@@ -4,9 +4,10 @@ import numpy as np
 
 from embinv.measures.errors import is_mated
 from embinv.measures.rates import Rate, resampled
-from embinv.measures.results import Linking
+from embinv.measures.results import Linking, Verdict
 
 _BINS = 100
+_BROKEN = 0.5
 
 
 def _distributions(scores: np.ndarray, mated: np.ndarray, weights: np.ndarray | float) -> dict[str, np.ndarray]:
@@ -35,17 +36,24 @@ def floors(scores: np.ndarray, mated: np.ndarray, count: int = 20) -> np.ndarray
     return np.array([d_sys(scores, np.random.RandomState(seed).permutation(mated)) for seed in range(count)])
 
 
+def _verdict(value: float, luck: float) -> Verdict:
+    if value > luck:
+        return "broken" if value >= _BROKEN else "leaks"
+    return "held" if luck < _BROKEN else "untested"
+
+
 def linking(scores: np.ndarray, people: np.ndarray, by: str) -> Linking:
     mated = is_mated(people)
     value, noise = d_sys(scores, mated), floors(scores, mated)
     # Resampling a histogram inflates D_sys, so only the spread is used.
     half = 1.96 * float(np.std([d_sys(scores, mated, weights) for weights in resampled(people)[:60]]))
-    clear = value > noise.mean() + max(0.1, 4 * noise.std())
+    luck = float(noise.mean() + max(0.05, 5 * noise.std()))
     return Linking(
         linkability=Rate.of(value, max(0, value - half), min(1, value + half), len(people)),
         shuffled=round(float(noise.mean()), 5),
+        luck=round(luck, 5),
         by=by,
-        verdict="held" if not clear else "broken" if value >= 0.5 else "leaks",
+        verdict=_verdict(value, luck),
         each=[round(d_sys(one, mated), 3) for one in scores],
         curve={name: values.round(4).tolist() for name, values in _distributions(scores, mated, 1.0).items()},
     )

@@ -1,8 +1,10 @@
 """A protection's price in errors, in the field's two scenarios."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from embinv.measures.cohort import Cohort
 from embinv.measures.errors import errors, is_mated
@@ -10,13 +12,21 @@ from embinv.measures.rates import Rate
 from embinv.measures.results import Row
 from embinv.measures.scores import comparison_scores, scores_across
 from embinv.protections.base import Protection
-from embinv.protections.checks import probes_of, sample_template, templates_of
+from embinv.protections.checks import probes_of, sample_template, stored_size, templates_of
 from embinv.protections.encrypted import Encrypted, check_quick_matcher, quick_matcher
 from embinv.protections.seeds import seed_for
 from embinv.vectors import unit
 
 KEYS = 8
-_MADE, _COMPARED, _HELD = 200_000_000, 600_000_000, 30_000_000  # numbers, which bound the work on a huge template
+_MADE, _COMPARED, _KEPT = 200_000_000, 600_000_000, 30_000_000  # numbers, which bound the work on a huge template
+
+
+@dataclass(frozen=True)
+class Unprotected(Protection):
+    """The embedding as every protection is handed it: at unit length, and compared by the cosine."""
+
+    def protect(self, embeddings: ArrayLike, *, seed: int | None = None) -> np.ndarray:
+        return np.asarray(embeddings)
 
 
 def keys_of(cohort: Cohort) -> list[int]:
@@ -41,7 +51,7 @@ def recognition(cohort: Cohort, scheme: Protection) -> Row:
     comparisons, seeds = comparisons[: max(300, _COMPARED // width)], (key, key if scheme.keyed else other)
     compute = partial(comparison_scores, matcher, unit(cohort.embeddings), comparisons, seeds)
     scores = cohort.remember((scheme,), (scheme.spec, seeds), compute)
-    row = Row.of(scheme, size=template.nbytes)
+    row = Row.of(scheme, size=stored_size(scheme, template[None]))
     return with_scores(row, scores, cohort.people[comparisons], cohort.fmr)
 
 
@@ -54,7 +64,7 @@ def eer_with_own_keys(cohort: Cohort, scheme: Protection) -> Rate | None:
     usable = is_mated(people) | (people[:, 0] % KEYS != people[:, 1] % KEYS)
     if isinstance(scheme, Encrypted):  # It refuses a probe under any other key, as the linkers find.
         return errors(np.where(is_mated(people), cohort.scores, cohort.scores.min() - 1)[usable], people[usable]).eer
-    most = max(300, 8 * _HELD // len(sample_template(scheme, cohort.length)) // 10)
+    most = max(300, 8 * _KEPT // len(sample_template(scheme, cohort.length)) // 10)
     comparisons, people = cohort.comparisons[usable][:most], people[usable][:most]
     embeddings, scores = unit(cohort.embeddings), np.empty(len(people))
     for first, second in np.unique(people % KEYS, axis=0):

@@ -18,8 +18,8 @@ def gender_accuracy(system: System, embeddings: np.ndarray, victims: Victims) ->
     return share((system.gender_probe.female(unit(embeddings), names) > 0.5) == victims.female, victims.people)
 
 
-def recovery(cohort: Cohort, guess: Guess) -> Recovery:
-    """Of guesses at the cohort's first victims."""
+def recovery(cohort: Cohort, guess: Guess, *, faces: int | None = None) -> Recovery:
+    """Of guesses at the cohort's first victims. With a system, the first `faces` of them are rebuilt, by default all."""
     guesses = guess.embeddings
     victims = cohort.victims[: len(guesses)]
     truth, people, exact = victims.embeddings, victims.people, restored(guesses, victims.embeddings)
@@ -27,7 +27,8 @@ def recovery(cohort: Cohort, guess: Guess) -> Recovery:
     presented = cohort.presented(guesses)
 
     def passing(found: np.ndarray, references: np.ndarray) -> ByFmr:
-        if not (rows := references.any(1)).any():
+        references = references[: len(found)]
+        if not (rows := np.flatnonzero(references.any(1))).size:
             return {}
         scores = cohort.compare(found, references)[rows]
         return {fmr: share(accepted(scores, level), people[rows]) for fmr, level in cohort.thresholds.items()}
@@ -37,16 +38,16 @@ def recovery(cohort: Cohort, guess: Guess) -> Recovery:
         cosine=mean(cohort.closeness(guesses, truth), people),
         accepted=passing(presented, truth),
         accepted_other=passing(presented, victims.others[:, 0]),
-        success=share(accepted(cohort.compare(presented, truth), cohort.threshold), people),
+        success=share(cohort.opens(guesses, truth).diagonal(), people),
         restored=share(exact, people),
         seeds_a_second=getattr(guess, "seeds_a_second", None),
     )
     if guess.seconds is not None and guess.confident is not None:
         found.verdict_right = share(guess.confident == exact, people)
-    if cohort.system and not cohort.system.cannot_embed:
-        again = rebuilt(cohort.system, guesses)
+    if cohort.system and not cohort.system.cannot_embed and faces != 0:
+        again = rebuilt(cohort.system, guesses[:faces])
         again = again if cohort.system.metric == "euclidean" else cohort.presented(again)
-        found.similarity = mean(cohort.closeness(again, truth), people)
+        found.similarity = mean(cohort.closeness(again, truth[:faces]), people[:faces])
         found.rsr, found.rsr_other = passing(again, truth), passing(again, victims.others[:, 0])
-        found.gender = gender_accuracy(cohort.system, again, victims)
+        found.gender = gender_accuracy(cohort.system, again, victims[:faces])
     return found

@@ -5,14 +5,15 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from embinv.attacks.base import Level
+from embinv.errors import EmbinvError, ProtectionError
 from embinv.measures.rates import Rate
 from embinv.protections.base import Protection, Setting
 from embinv.vectors import Metric
 
-FORMAT = 2
+FORMAT = 3
 UNPROTECTED_COLOUR = "#808a99"
 ByFmr = dict[str, Rate]  # An FMR is written as "0.001".
-Verdict = Literal["untested", "held", "leaks", "broken"]  # from the least to the most that was shown
+Verdict = Literal["held", "untested", "unproven", "leaks", "broken"]  # from the best to the worst
 
 
 class Det(BaseModel):
@@ -47,7 +48,12 @@ class Recovery(BaseModel):
     cosine: Rate | None = None
     accepted: ByFmr = {}
     accepted_other: ByFmr = {}  # against another photo of the person
-    success: Rate | None = None  # what verdicts rest on: `accepted`, or with no threshold an estimate of it
+    success: Rate | None = None  # the share that `Cohort.opens`, which verdicts rest on
+    chance: float | None = None  # the same for each guess against the other victims
+    verdict: Verdict | None = None  # from this attacker alone, so "held" says only that it failed
+    by_key: list[Verdict] = []  # that under each key, if several were tried. The figures are from the worst.
+    both_signs: bool = False  # It presented each guess and its opposite.
+    gave_up: bool = False  # It guessed the average face for everybody.
     renewed: Rate | None = None  # the share that pass against a new template under a new key
     rehearsal: float | None = None  # its cosine on made-up people, by which attackers are ranked
     restored: Rate | None = None
@@ -73,12 +79,24 @@ class Recovery(BaseModel):
         return self.cosine.value if self.cosine else 0
 
 
+class Game(BaseModel):
+    """Whether people could be told apart by what the attacker holds, and by which reading of it."""
+
+    won: bool
+    by: str | None = None
+
+
 class Step(BaseModel):
-    """The verdict at one step of knowledge, the attack that it rests on, and what limits it."""
+    """The verdict at one step of knowledge, what it rests on, and what limits it."""
 
     verdict: Verdict
     attack: str | None = None
     limit: str | None = None
+    game: Game | None = None
+    inherited: Level | None = None  # the step with less knowledge that it comes from
+    keys: int = 0  # under how many of those tried it came about
+    keys_tried: int = 0
+    breaks_at: int | None = None  # the fewest pairs or tries with which this step's own attackers break it
 
 
 class Linking(BaseModel):
@@ -86,6 +104,7 @@ class Linking(BaseModel):
 
     linkability: Rate
     shuffled: float | None = None  # what chance gives
+    luck: float | None = None  # the most that it may give
     by: str | None = None
     verdict: Verdict | None = None
     each: list[float] = []  # for each pair of keys
@@ -112,6 +131,8 @@ class Row(BaseModel):
     title: str = "Unprotected"
     colour: str = UNPROTECTED_COLOUR
     keyed: bool = False
+    key_per_person: bool = False
+    stale: bool = Field(default=False, exclude=True)  # It was read from results that today's attackers did not make.
     errors: Errors = Errors()
     eer_own_keys: Rate | None = None
     linking: Linking | None = None
@@ -129,7 +150,8 @@ class Row(BaseModel):
 
     @classmethod
     def of(cls, protection: Protection, **figures: Any) -> "Row":
-        looks = {name: getattr(protection, name) for name in ("spec", "settings", "title", "colour", "keyed")}
+        names = ("spec", "settings", "title", "colour", "keyed", "key_per_person")
+        looks = {name: getattr(protection, name) for name in names}
         return cls(name=protection.name or protection.title, **looks, **figures)
 
     def attack(self, name: str | None) -> Recovery | None:
@@ -142,19 +164,32 @@ class Skipped(BaseModel):
     settings: dict[str, Setting] = {}
     attack: str | None = None  # if only that one failed
     reason: str
+    fault: bool = False  # Some code went wrong. Otherwise the data or the machine just lacks something.
+
+    @classmethod
+    def of(cls, row: Row, error: EmbinvError, *, attack: str | None = None, users: bool = False) -> "Skipped":
+        fault = bool(attack) or (users and isinstance(error, ProtectionError))
+        return cls(name=row.name, spec=row.spec, settings=row.settings, attack=attack, reason=str(error), fault=fault)
 
 
 class Audit(BaseModel):
     seed: int
     versions: dict[str, str]
+    editions: dict[str, int] = {}  # of the attackers and the rules that made it
     system: dict[str, Any] | None = None
     data: dict[str, Any]
     thresholds: dict[str, float] = {}  # the unprotected ones that judge every guess, by rising FMR
     metric: Metric = "cosine"
     chance: Recovery | None = None  # what the average face scores
     unprotected: Row
+    at_unit_length: Errors | None = None  # where distances compare: the errors by the cosine, with no protection
     protections: list[Row] = []
     skipped: list[Skipped] = []
+
+    @property
+    def baseline(self) -> Errors:
+        """What a protection's errors are set against. Each is handed embeddings of unit length."""
+        return self.at_unit_length or self.unprotected.errors
 
     @property
     def fmr(self) -> str | None:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from embinv.errors import EmbinvError
 from embinv.protections.base import Protection
-from embinv.protections.checks import probes_of, sample_template, scores_of, templates_of
+from embinv.protections.checks import probes_of, sample_template, scores_of, templates_of, unless_refused
 from embinv.protections.seeds import seed_of_row
 
 _NUMBERS_AT_ONCE = 8_000_000
@@ -35,7 +34,5 @@ def comparison_scores(
 
 def scores_across(protection: Protection, references: np.ndarray, probes: np.ndarray, seed: int) -> np.ndarray:
     """Of probes that were made under another key. A matcher may refuse those, and then each has the lowest score."""
-    try:
-        return scores_of(protection, references, probes, seed)
-    except EmbinvError:
-        return np.full(len(references), -np.inf)
+    scores = unless_refused(protection, lambda: scores_of(protection, references, probes, seed))
+    return np.full(len(references), -np.inf) if scores is None else scores

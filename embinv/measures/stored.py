@@ -12,6 +12,7 @@ from embinv.attacks.average_face import AverageFace
 from embinv.errors import ModelError
 from embinv.measures import migration
 from embinv.measures.results import FORMAT, Audit, Evaluation
+from embinv.measures.staleness import as_known_today
 from embinv.plugins import plugin_checksum
 from embinv.protections.base import Protection
 from embinv.system import System
@@ -53,8 +54,10 @@ def _read(path: Path, formats: dict[int, Callable[..., T]], system: System | Non
 
 
 def read_evaluation(path: Path, system: System | None = None) -> Evaluation | None:
-    formats: dict[int, Callable[..., Evaluation]] = {1: migration.evaluation, 2: Evaluation.model_validate}
-    return _read(path, formats, system)
+    formats: dict[int, Callable[..., Evaluation]] = {1: migration.evaluation}
+    formats |= dict.fromkeys((2, 3), Evaluation.model_validate)  # Format 3 only added to format 2.
+    found = _read(path, formats, system)
+    return found and found.model_copy(update={"audit": found.audit and as_known_today(found.audit)})
 
 
 @lru_cache(maxsize=8)
@@ -62,12 +65,10 @@ def audit_of(system: System) -> Audit | None:
     """The protections' files, joined into one audit."""
     order = {name: place for place, name in enumerate(Protection.known())}
     paths = system.folder.glob("protections/*/results.json")
-    formats: dict[int, Callable[..., Audit | None]] = {
-        1: lambda old: migration.audit(old["audit"]),
-        2: lambda new: _OneProtection(**new).current(),
-    }
+    formats: dict[int, Callable[..., Audit | None]] = {1: lambda old: migration.audit(old["audit"])}
+    formats |= dict.fromkeys((2, 3), lambda new: _OneProtection(**new).current())
     ordered = sorted(paths, key=lambda path: (order.get(path.parent.name, len(order)), path))
-    audits = [audit for path in ordered if (audit := _read(path, formats, system))]
+    audits = [as_known_today(audit) for path in ordered if (audit := _read(path, formats, system))]
     rows = [row for audit in audits for row in audit.protections]
     return audits[0].model_copy(update={"protections": rows}) if audits else None
 
@@ -77,6 +78,11 @@ def evaluation_of(system: System) -> Evaluation | None:
     """All that `embinv evaluate --save` has measured on these weights."""
     found = read_evaluation(system.folder / "results.json", system)
     return found and found.model_copy(update={"audit": audit_of(system)})
+
+
+def is_of_another_inverter(results: Evaluation, system: System) -> bool:
+    """A borrowed inverter gets better with embinv, while the system's own files stay the same."""
+    return bool(system.lender) and results.system.get("inverter") != system.inverter_key
 
 
 def probe_fault(system: System, results: Evaluation | None) -> str | None:

@@ -1,43 +1,82 @@
-"""From the attackers' figures to a verdict at each step of knowledge."""
+"""From the attackers' figures and the guessing game to a verdict at each step of knowledge.
 
-from collections.abc import Mapping, Sequence
+"Held" must be earned: all of a step's attackers ran and failed, the game was lost, and the steps within it held too.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import get_args
 
-from embinv.attacks.base import LEVELS, Level, included
-from embinv.measures.results import Recovery, Step, Verdict
+from embinv.attacks.base import ASKING, LEVELS, Level, included
+from embinv.measures.results import Game, Recovery, Step, Verdict
 
-_CLOSER = 0.1  # A guess leaks if it comes this share of the way from the average face to the victim.
-
-
-def severity(verdict: Verdict) -> int:
-    return get_args(Verdict).index(verdict)
+TOO_FEW = "The victims are too few to tell a leak from luck."
 
 
-def verdict_of(found: Recovery, chance: Recovery, fmr: float) -> Verdict:
-    """Beside the average face, any stranger passes as often as the FMR says."""
-    assert found.success and found.cosine and chance.success and chance.cosine
-    if (found.success.low or 0) > max(chance.success.high or 0, 2 * fmr):
-        return "broken" if found.success.value >= 0.5 else "leaks"
-    level = chance.cosine.high or 0
-    return "leaks" if (found.cosine.low or 0) > level + _CLOSER * (1 - level) else "held"
+def severity(verdict: Verdict | None) -> int:
+    return get_args(Verdict).index(verdict or "untested")
 
 
-def steps(attacks: Sequence[Recovery], chance: Recovery, fmr: float, limits: Mapping[Level, str]) -> dict[Level, Step]:
-    """A step has the worst verdict of its attackers and of those who know less. Of those, the best rehearsed shows.
+def worst(*verdicts: Verdict) -> Verdict:
+    return max(verdicts, key=severity)
 
-    `limits` says what kept a step's own attackers from doing their best, or from running.
-    """
-    found = {}
+
+def is_open(verdict: Verdict | None) -> bool:
+    return verdict in ("leaks", "broken")
+
+
+def strongest(attacks: Sequence[Recovery]) -> Recovery:
+    """Of those with the worst verdict, the one that did best on made-up people. The victims do not choose it."""
+    return max(attacks, key=lambda one: (severity(one.verdict), round(one.rehearsal or 0, 2)))
+
+
+def resting_on(own: Verdict, step: Verdict) -> Verdict:
+    """Linking and attributes hold only where the step that they rest on does."""
+    return worst(own, "unproven" if is_open(step) else step)
+
+
+def _breaking_point(attacks: Sequence[Recovery]) -> int | None:
+    points = (point for one in attacks for point in one.by_pairs + one.by_tries)
+    return min((point.pairs or point.tries or 0 for point in points if point.verdict == "broken"), default=None)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    attacks: Sequence[Recovery]
+    gaps: Mapping[Level, str]  # what kept some of a step's own attackers from running
+    play: Callable[[Level], Game | str]  # the step's game, or why it could not be played
+
+
+def _own_step(level: Level, evidence: Evidence, inherited: Verdict) -> Step:
+    attacks = [one for one in evidence.attacks if one.knows == level]
+    gap = evidence.gaps.get(level)
+    step = Step(verdict="untested" if gap else "held", limit=gap, breaks_at=_breaking_point(attacks))
+    if attacks:
+        best = strongest(attacks)
+        step.verdict, step.attack = worst(step.verdict, best.verdict or "untested"), best.name
+        under_each_key = zip(*(one.by_key for one in attacks if len(one.by_key) == len(best.by_key)), strict=True)
+        verdicts = [worst(*each) for each in under_each_key]
+        step.keys, step.keys_tried = verdicts.count(step.verdict), len(verdicts)
+        step.limit = gap or (TOO_FEW if step.verdict == "untested" else None)
+    if is_open(step.verdict):
+        return step.model_copy(update={"limit": None})
+    if (gap and not attacks) or (is_open(inherited) and level not in ASKING):
+        return step
+    game = evidence.play(level)
+    if isinstance(game, str):
+        return step.model_copy(update={"verdict": worst(step.verdict, "untested"), "limit": step.limit or game})
+    verdict = "unproven" if game.won or step.breaks_at else step.verdict
+    return step.model_copy(update={"verdict": verdict, "game": game})
+
+
+def steps(evidence: Evidence) -> dict[Level, Step]:
+    """A step that is no worse by itself than one which it includes gets that one's verdict."""
+    found: dict[Level, Step] = {}
     for level in LEVELS:
-        rivals = [one for one in attacks if one.knows in included(level)]
-        ranked = [
-            (severity(verdict_of(one, chance, fmr)), round(one.rehearsal or 0, 2), -place)
-            for place, one in enumerate(rivals)
-        ]
-        if not rivals:
-            found[level] = Step(verdict="untested", limit=limits.get(level, "No attacker suits it."))
-            continue
-        best = rivals[ranked.index(max(ranked))]
-        verdict = verdict_of(best, chance, fmr)
-        found[level] = Step(verdict=verdict, attack=best.name, limit=None if verdict == "broken" else limits.get(level))
+        lesser = included(level)[-2] if included(level)[1:] else None
+        before = found[lesser] if lesser else Step(verdict="held")
+        own = _own_step(level, evidence, before.verdict)
+        if severity(before.verdict) > severity(own.verdict):
+            own = before.model_copy(update={"inherited": before.inherited or lesser, "breaks_at": own.breaks_at})
+        found[level] = own
     return found

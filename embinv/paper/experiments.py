@@ -68,12 +68,12 @@ def complexity(bench: Bench, results: Evaluation) -> None:
         results.shuffles.append(_direct(bench, Row.of(pemiu), templates))
 
 
-def _searched(cohort: Cohort, attack: Attack, knowledge: Knowledge, count: int | None) -> np.ndarray:
+def _searched(cohort: Cohort, attack: Attack, knowledge: Knowledge, count: int | None) -> str:
     templates = knowledge.protection.protect(unit(cohort.victims.embeddings[:count]), seed=knowledge.seed)
     guess = attack.ready(knowledge)(templates)
     found = recovery(cohort, guess).model_copy(update={"name": attack.name, "knows": attack.knows})
     found.seconds = None if guess.seconds is None else round(float(guess.seconds.mean()), 5)
-    return np.array(found.model_dump_json())
+    return found.model_dump_json()
 
 
 def attackers(bench: Bench, results: Evaluation) -> None:
@@ -88,5 +88,5 @@ def attackers(bench: Bench, results: Evaluation) -> None:
                 search = partial(
                     _searched, cohort, attack, Knowledge(pemiu, cohort.length, cohort.prior, seed=seed), count
                 )
-                stored = cohort.remember((attack,), (pemiu.spec, attack.name, count), search)
-                row.attacks.append(Recovery.model_validate_json(stored.item()))
+                stored = cohort.remember_text((attack,), (pemiu.spec, attack.name, count), search)
+                row.attacks.append(Recovery.model_validate_json(stored))

@@ -6,7 +6,7 @@ from embinv.datasets.examples import load_examples
 from embinv.datasets.lfw import LABELS_HINT
 from embinv.measures.errors import USUAL_FMRS
 from embinv.measures.results import Evaluation
-from embinv.measures.stored import as_json
+from embinv.measures.stored import as_json, is_of_another_inverter
 from embinv.paper.tables import tables
 from embinv.reports import plots
 from embinv.reports.audit import audit_report
@@ -47,18 +47,22 @@ def evaluation_report(results: Evaluation, system: System | None = None) -> Repo
     """With the system itself, it has Fig. 3 too."""
     title = f"{results.system['title']} on {results.data.get('name', 'LFW')}"
     report = Report("results", title, json.loads(as_json(results)), _notes(results), tables(results))
+    if system and is_of_another_inverter(results, system):
+        report.notes.insert(
+            0, "These figures were measured with an earlier inverter. `embinv evaluate --save` renews them."
+        )
     report.figures["fig-2"] = ("Fig. 2: DET curves", plots.shuffle_det(results))
     for fmr in results.fmrs[:1]:
         for row in filter(results.by_moved, results.deployed):
             title = f"RSR against P at {plots.shuffle_name(row)}, FMR {fmr_name(fmr)}"
             report.figures[f"rsr-{row.settings['block_size']}"] = (title, plots.rsr_against_p(results, row, fmr))
-        if system and not system.cannot_embed and (system.has("inverter.onnx") or system.manifest.inverter_of):
+        if system and not system.cannot_embed and system.inverter_owner.has("inverter.onnx"):
             faces = [example.face for example in load_examples().values()][:4]
             strip = film_strip(system, faces, float(fmr), results.unprotected.errors.thresholds[fmr])
             report.sheets["Fig. 3: reconstructions of the examples as P rises"] = strip
     if results.audit:
         audit = audit_report(results.audit, every_setting=False)
-        report.tables += audit.tables
+        report.tables += [*filter(None, [audit.summary]), *audit.tables]
         report.figures |= audit.figures
         report.footnotes += audit.notes + audit.footnotes
     return report

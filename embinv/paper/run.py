@@ -78,6 +78,7 @@ def evaluate(
         plain, *shuffles = experiments.verification(bench)
         results = Evaluation(
             system={"name": system.name, "probe": manifest.gender_probe, "embedder": manifest.embedder_checksum}
+            | {"inverter": system.inverter_key}
             | manifest.model_dump(include={"title", "description", "length", "checksums"}),
             protocol={"embinv": embinv.__version__, "detector": detector_name(), **vars(plan)},
             data={},

@@ -12,6 +12,7 @@ import numpy as np
 from embinv._util.foreign import is_foreign
 from embinv.attacks.average_face import AverageFace
 from embinv.attacks.base import Attack, Attacker, Knowledge, Level, included, suitable
+from embinv.attacks.guess import better_sign
 from embinv.attacks.leaked_pairs import USUAL_PAIRS
 from embinv.errors import EmbinvError, SettingError
 from embinv.gaussian import Gaussian
@@ -94,7 +95,8 @@ def _rehearsed(system: System, spec: str, name: str, pair_count: int) -> float:
     people = rehearsal_people(system.prior)
     try:
         attack = attacker(system, spec, name, seed=FIRST_KEY, pair_count=pair_count, budget=QUICK_BUDGET)
-        guesses = attack(templates_of(scheme(system, spec), people, FIRST_KEY)).embeddings
+        guess = attack(templates_of(scheme(system, spec), people, FIRST_KEY))
+        guesses = better_sign(guess.embeddings, people, system.prior.mean) if guess.unsigned else guess.embeddings
         return float(np.mean(closeness(guesses, people, system.metric, system.prior.mean)))
     except EmbinvError:
         return -np.inf

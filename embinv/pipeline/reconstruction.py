@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from embinv.attacks.base import Attack, Level
-from embinv.attacks.guess import BUDGET
+from embinv.attacks.guess import BUDGET, better_sign
 from embinv.attacks.leaked_pairs import USUAL_PAIRS
 from embinv.errors import SettingError
 from embinv.pipeline import attackers
@@ -18,8 +18,6 @@ from embinv.protections.checks import call, templates_of
 from embinv.protections.seeds import SEEDS, check_seed
 from embinv.system import System
 from embinv.vectors import accepted, closeness, restored, unit
-
-_STRANGER = 6  # the seed of the made-up person who is shown for an attacker that gives up
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +81,7 @@ class Reconstruction:
 
 def rebuild(system: System, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """A face, and its embedding if the system has its model."""
-    gave_up = restored(guess, system.prior.mean)  # The average face is nobody's, and would be drawn distorted.
-    face = system.invert(system.prior.draw(1, seed=_STRANGER) if gave_up else guess[None])
+    face = system.invert(guess[None])
     return face[0], None if system.cannot_embed else system.embed(face)[0]
 
 
@@ -116,9 +113,8 @@ def reconstruct(
         protections = list(alike)
         templates = np.concatenate([templates_of(one, unit(embedding[None]), seed) for one in protections])
         guess = attackers.attacker(system, spec, attack, seed=seed, pair_count=pair_count, budget=budget)(templates)
-        for row, (protection, template, guessed) in enumerate(
-            zip(protections, templates, guess.embeddings, strict=True)
-        ):
+        guesses = better_sign(guess.embeddings, embedding, system.prior.mean) if guess.unsigned else guess.embeddings
+        for row, (protection, template, guessed) in enumerate(zip(protections, templates, guesses, strict=True)):
             if (key := guessed.tobytes()) not in drawn:
                 drawn[key] = rebuild(system, guessed)
             facts = call(protection, "facts", seed)

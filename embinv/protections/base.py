@@ -39,6 +39,7 @@ class Protection(Named):
     """A frozen dataclass with a `name` and a `protect`. Its fields are its settings."""
 
     keyed: ClassVar[bool] = False  # True: the seed is a key, one transform for every row. False: each row's own luck.
+    key_per_person: ClassVar[bool] = False  # True if a keyed scheme is deployed so that no two people share a key
     needs_labels: ClassVar[bool] = False  # True if `fit` cannot do without gender labels
     choices: ClassVar[dict[str, tuple[Setting, ...]]] = {}  # what the page offers and the evaluation runs
     set_after_fit: ClassVar[tuple[str, ...]] = ()  # settings that may be None, and on which `fit` does not depend
@@ -55,7 +56,7 @@ class Protection(Named):
                 setattr(cls, method, _needing_key(vars(cls)[method]))
 
     def protect(self, embeddings: ArrayLike, *, seed: int | None = None) -> np.ndarray:
-        """The templates that are stored, one a row. They may have any length."""
+        """The templates that are stored, one a row. A row is numbers, bytes, or a tuple of such parts."""
         raise NotImplementedError("it has no protect method")
 
     def probe(self, embeddings: ArrayLike, *, seed: int | None = None) -> np.ndarray:
@@ -95,6 +96,11 @@ class Protection(Named):
     def setting_names(cls) -> list[str]:
         fields: Any = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
         return [field.name for field in fields if field.metadata.get("setting", True)]
+
+    @property
+    def shares_key(self) -> bool:
+        """Whether everybody is enrolled under one key. Only then do other people's templates help an attacker."""
+        return self.keyed and not self.key_per_person
 
     @property
     def settings(self) -> dict[str, Setting]:

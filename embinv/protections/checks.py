@@ -1,50 +1,90 @@
 """Calling a protection that may be a user's: what it raises or wrongly returns is named with its cause."""
 
 import inspect
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
-from embinv._util.foreign import guarded, is_foreign
-from embinv.errors import EmbinvError, ProtectionError
+from embinv._util.foreign import Hung, guarded, is_foreign, place_of
+from embinv.errors import ProtectionError
+from embinv.protections import packing
 from embinv.protections.base import Protection
 from embinv.vectors import unit
 
 _NUMBERS_AT_ONCE = 4_000_000
+_LAYOUT_ROWS = 32  # made-up templates that show how a scheme's parts are laid out
+_layouts: dict[tuple[type, str, str, int], packing.Layout] = {}  # by scheme, method and the embeddings' length
+T = TypeVar("T")
 
 
 def call(protection: Protection, method: str, *arguments: Any, **options: Any) -> Any:
     """A user's gets copies, since a method that works in place would spoil the data for the next protection."""
     copies = [one.copy() if isinstance(one, np.ndarray) and is_foreign(protection) else one for one in arguments]
-    rows = len(arguments[0]) if arguments and isinstance(arguments[0], np.ndarray) else 0
+    first = arguments[0] if arguments else ()
+    first = first[0] if isinstance(first, tuple) and first else first  # Templates may come as a tuple of parts.
+    rows = len(first) if isinstance(first, np.ndarray | list) else 0
     name = protection.name or protection.title
     return guarded(protection, name, method, lambda: getattr(protection, method)(*copies, **options), rows=rows)
 
 
-def _numbers(protection: Protection, method: str, dimensions: int, *arrays: np.ndarray, **options: Any) -> np.ndarray:
-    name, count = protection.name or protection.title, len(arrays[0])
+def _numbers(protection: Protection, method: str, returned: Any, dimensions: int, count: int) -> np.ndarray:
+    def fault(what: str, remedy: str) -> ProtectionError:
+        name = protection.name or protection.title
+        return ProtectionError(f"{name} returned {what} from {place_of(protection, method)}. {remedy}")
+
     try:
-        result = np.asarray(call(protection, method, *arrays, **options))
-    except EmbinvError:
-        raise
+        result = np.asarray(returned)
     except ValueError as error:
-        raise ProtectionError(f"{name} returned rows of unlike lengths from {method}. Give them one length.") from error
+        raise fault("rows of unlike lengths", "Give them one length.") from error
     if result.ndim != dimensions or len(result) != count or 0 in result.shape[1:] or result.dtype.kind not in "fiub":
         wanted = f"({count}, length)" if dimensions == 2 else f"({count},)"
-        raise ProtectionError(
-            f"{name} returned {result.dtype} of shape {result.shape} from {method}. Return numbers of shape {wanted}."
-        )
+        raise fault(f"{result.dtype} of shape {result.shape}", f"Return numbers of shape {wanted}.")
     if result.dtype.kind == "f" and not np.isfinite(result).all():
-        raise ProtectionError(f"{name} returned NaN or infinity from {method}. Return finite numbers.")
+        raise fault("NaN or infinity", "Return finite numbers.")
     return result
 
 
+def as_numbers(protection: Protection, method: str, returned: Any, length: int) -> Any:
+    """What `protect` or `probe` returned for embeddings of this length, with any bytes and parts packed into rows."""
+    if not packing.has_parts(returned):
+        return returned
+    key = (type(protection), protection.spec, method, length)
+    try:
+        if key not in _layouts:
+            _layouts[key] = packing.Layout.of(call(protection, method, made_up(_LAYOUT_ROWS, length), seed=0))
+        return _layouts[key].pack(returned)
+    except (ValueError, TypeError) as error:
+        name, place = protection.name or protection.title, place_of(protection, method)
+        raise ProtectionError(f"{name} returned templates from {place} that embinv cannot read: {error}") from error
+
+
+def _layout_of(protection: Protection, rows: np.ndarray, method: str) -> packing.Layout | None:
+    """That of the `method`, or else of the other one, since attackers present templates as probes."""
+    if not is_foreign(protection):
+        return None
+    scheme = (type(protection), protection.spec)
+    found = {key[2]: one for key, one in list(_layouts.items()) if key[:2] == scheme and one.width == rows.shape[1]}
+    return found.get(method) or next(iter(found.values()), None)
+
+
+def _made_by(protection: Protection, method: str, embeddings: np.ndarray, seed: int) -> np.ndarray:
+    rows = as_numbers(protection, method, call(protection, method, embeddings, seed=seed), embeddings.shape[1])
+    return _numbers(protection, method, rows, 2, len(embeddings))
+
+
 def templates_of(protection: Protection, embeddings: np.ndarray, seed: int) -> np.ndarray:
-    return _numbers(protection, "protect", 2, embeddings, seed=seed)
+    return _made_by(protection, "protect", embeddings, seed)
 
 
 def probes_of(protection: Protection, embeddings: np.ndarray, seed: int) -> np.ndarray:
-    return _numbers(protection, "probe", 2, embeddings, seed=seed)
+    return _made_by(protection, "probe", embeddings, seed)
+
+
+def stored_size(protection: Protection, templates: np.ndarray) -> int:
+    """The bytes that one of these templates takes as the scheme itself returns it."""
+    layout = _layout_of(protection, templates, "protect")
+    return layout.size if layout else templates[0].nbytes
 
 
 def holds_key(protection: Protection) -> bool:
@@ -55,7 +95,22 @@ def holds_key(protection: Protection) -> bool:
 def scores_of(protection: Protection, references: np.ndarray, probes: np.ndarray, seed: int) -> np.ndarray:
     """The seed reaches only a matcher that holds the key."""
     key = {"seed": seed} if holds_key(protection) else {}
-    return _numbers(protection, "compare", 1, references, probes, **key).astype(np.float64)
+    sides = []
+    for rows, method in ((references, "protect"), (probes, "probe")):
+        layout = _layout_of(protection, rows, method)
+        sides.append(layout.unpack(rows) if layout else rows)
+    scores = call(protection, "compare", *sides, **key)
+    return _numbers(protection, "compare", scores, 1, len(references)).astype(np.float64)
+
+
+def unless_refused(protection: Protection, compare: Callable[[], T]) -> T | None:
+    """A comparison under the wrong key, or None if the matcher refuses that with an error."""
+    try:
+        return compare()
+    except ProtectionError as error:
+        if isinstance(error, Hung) or not (protection.keyed or holds_key(protection)):
+            raise
+        return None
 
 
 def scores_against(protection: Protection, templates: np.ndarray, probes: np.ndarray, seed: int) -> np.ndarray:
@@ -95,25 +150,38 @@ def sample_template(protection: Protection, length: int) -> np.ndarray:
     return templates_of(protection, made_up(1, length), 0)[0]
 
 
-def check_keying(scheme: Protection, people: np.ndarray) -> None:
-    """A scheme that matches only rows in one position, or only under one seed, would seem to hide everything."""
+def check_matching(scheme: Protection, people: np.ndarray) -> None:
+    """A scheme would seem to hide everything if it scored upside down, or matched only at one row or under one seed."""
     templates, name = templates_of(scheme, people, 1), scheme.name or scheme.title
 
-    def recognises(seed: int, turn: int) -> bool:
-        """With the probes made `turn` positions further on."""
+    def scores(seed: int, turn: int) -> list[np.ndarray]:
+        """Mated and non-mated, with the probes made `turn` positions further on."""
         probes = np.roll(probes_of(scheme, np.roll(people, turn, 0), seed), -turn, 0)
+        return [scores_of(scheme, templates, np.roll(probes, by, 0), 1) for by in (0, 1)]
+
+    def recognises(seed: int, turn: int) -> bool:
         try:
-            mated, non_mated = (scores_of(scheme, templates, np.roll(probes, by, 0), 1) for by in (0, 1))
+            mated, non_mated = scores(seed, turn)
         except ProtectionError:
-            if (seed, turn) == (1, 0):
-                raise
             return False
         return bool(np.mean(mated[:, None] > non_mated) > 0.9)
 
+    mated, non_mated = scores(1, 0)
+    if np.mean(mated[:, None] < non_mated) > 0.9:
+        raise upside_down(scheme)
     if scheme.keyed and recognises(1, 0) and not recognises(1, 1):
         raise ProtectionError(f"{name} is keyed, and its transform depends on a row's position. Use one for all rows.")
     if not scheme.keyed and not holds_key(scheme) and recognises(1, 0) and recognises(1, 1) and not recognises(2, 0):
         raise ProtectionError(f"{name} matches only under one seed. If that is its key, declare keyed = True.")
+    if scheme.key_per_person and not scheme.keyed:
+        raise ProtectionError(f"{name} declares key_per_person, and no key. Declare keyed = True too.")
+
+
+def upside_down(scheme: Protection) -> ProtectionError:
+    return ProtectionError(
+        f"{scheme.name or scheme.title} scores strangers higher than a person's own photos. If its "
+        f"{place_of(scheme, 'compare')} returns a distance, negate that: higher must mean more alike."
+    )
 
 
 def check_protection(protection: Protection, length: int = 512) -> None:
@@ -125,7 +193,7 @@ def check_protection(protection: Protection, length: int = 512) -> None:
         raise ProtectionError(
             f"{scheme.name or scheme.title} gives templates whose length depends on the number of rows."
         )
-    check_keying(scheme, some)
+    check_matching(scheme, some)
     probes = (probes_of(scheme, rows, 1 if scheme.keyed else 2) for rows in (some, people[16:32]))
     mated, non_mated = (scores_of(scheme, templates, one, 1) for one in probes)
     for holds, fault in (

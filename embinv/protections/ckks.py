@@ -1,5 +1,6 @@
 """Matching under CKKS encryption, with TenSEAL. A template is a ciphertext's bytes, after their count."""
 
+import re
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
@@ -59,6 +60,12 @@ def _matching_context(key: int) -> Any:
     return context
 
 
+def _seal_version(data: bytes) -> str | None:
+    """From the header with which SEAL begins all that it saves."""
+    header = re.search(rb"\x5e\xa1\x10(.)(.)", data[:64], re.DOTALL)
+    return f"{ord(header[1])}.{ord(header[2])}" if header else None
+
+
 def _opened(context: Any, template: np.ndarray) -> Any:
     import tenseal
 
@@ -67,12 +74,23 @@ def _opened(context: Any, template: np.ndarray) -> Any:
         vector = tenseal.ckks_vector_from(context, data[_COUNT : _COUNT + int.from_bytes(data[:_COUNT], "little")])
         if vector.size():
             return vector
-    raise ProtectionError("That is no ckks template, or it is damaged. Protect the embedding again.")
+    if (made_by := _seal_version(data)) is None:
+        raise ProtectionError("That is no ckks template: it holds no ciphertext of the SEAL library.")
+    ours = _seal_version(tenseal.ckks_vector(context, [0.0]).serialize())
+    if made_by != ours:
+        raise ProtectionError(
+            f"This ckks template was made by SEAL {made_by}, and the TenSEAL here holds SEAL {ours}, which refuses it. "
+            "Open it with the version of TenSEAL that made it, or protect the embedding again."
+        )
+    raise ProtectionError("SEAL refuses this ckks template. It was cut short, changed, or made with other settings.")
 
 
 def _under_this_key(numbers: np.ndarray) -> np.ndarray:
     if not np.abs(numbers).max(initial=0) < 1.01:
-        raise ProtectionError("These ckks templates were made under another key. Pass that one as seed=.")
+        raise ProtectionError(
+            "These ckks templates were made under another key. Pass that one as seed=. On another operating system "
+            "the same seed may give another key, so open them on the kind of system that made them."
+        )
     return numbers
 
 
@@ -92,6 +110,8 @@ class CKKS(Encrypted):
     known_breaks = (
         "Here the secret key follows from a 32-bit seed, so that a link can hold it, and all such keys can be tried. "
         "A real system must let its library draw the key.",
+        "Whoever sees decrypted scores may learn the secret key (Li and Micciancio, 2021). Rounding them, as here, "
+        "does not by itself prevent that.",
     )
 
     def missing(self) -> str | None:

@@ -7,9 +7,12 @@ from numpy.typing import ArrayLike
 
 from embinv.errors import ProtectionError
 from embinv.protections.base import Protection, row_by_row
+from embinv.protections.checks import probes_of, scores_of, templates_of
 from embinv.vectors import as_embeddings, cosine
 
-DECIMALS = 4  # A raw decryption would leak the key (Li and Micciancio, 2021).
+# Rounding makes a score the same each time. It does not by itself keep decryptions from leaking the key (Li and
+# Micciancio, 2021).
+DECIMALS = 4
 _CHECKED = 4
 
 
@@ -39,6 +42,6 @@ def check_quick_matcher(protection: Protection, embeddings: np.ndarray, seed: in
     if (quick := quick_matcher(protection)) is protection:
         return
     first, second = embeddings[:_CHECKED], np.roll(embeddings[:_CHECKED], 1, 0)
-    real = protection.compare(protection.protect(first, seed=seed), protection.probe(second, seed=seed), seed=seed)  # type: ignore[call-arg]
+    real = scores_of(protection, templates_of(protection, first, seed), probes_of(protection, second, seed), seed)
     if np.abs(real - quick.compare(first, second)).max() > 1.5 * 10**-DECIMALS:
         raise ProtectionError(f"The scores of {protection.name} under encryption are not the plain cosines.")

@@ -7,12 +7,13 @@ from PIL import Image
 
 from embinv.measures.cohort import Cohort
 from embinv.measures.flat import flat
-from embinv.measures.results import Audit, Row
+from embinv.measures.results import Audit, Row, Skipped
 from embinv.reports import plots
 from embinv.reports.audit_tables import tables
 from embinv.reports.report import Report
-from embinv.reports.sentences import faces_back, opening, sentences
+from embinv.reports.sentences import headlines, opening, sentences
 from embinv.reports.sheets import Tile, sheet
+from embinv.reports.summary import summary
 from embinv.system import System
 
 
@@ -31,7 +32,10 @@ def notes(audit: Audit) -> list[str]:
             "some of the same people."
         ),
     ]
+    stale = ", ".join(dict.fromkeys(row.name for row in audit.protections if row.stale))
     conditions = {
+        f"Stale: {stale}. An earlier embinv measured these with fewer attackers, so none of their steps counts as held.": stale,
+        f"Only a part was run: {', '.join(data.get('part', []))}.": data.get("part"),
         "These are a random sample of the data.": data.get("sampled"),
         "Left out: " + ", ".join(f"{n:,} with {why}" for why, n in left_out.items() if n) + ".": any(left_out.values()),
         "Skipped: error rates and linkability, which need labels and several photos of a person.": not plain.errors.det,
@@ -113,20 +117,29 @@ def _figures(audit: Audit, rows: list[Row], every_setting: bool) -> dict[str, tu
     return {name: titled for name, titled in figures.items() if titled[1]["data"]}
 
 
+def news(audit: Audit, finished: Row | Skipped | None, system: System | None) -> str:
+    """What the terminal prints while the audit runs: first the opening, and then each scheme as it is finished."""
+    if finished is None:
+        return "\n".join(opening(audit, system))
+    if isinstance(finished, Skipped):
+        return f"{finished.spec}\n  Skipped: {finished.reason}"
+    return "\n  ".join([finished.spec, *(line for _, line in headlines(audit, finished))])
+
+
 def audit_report(audit: Audit, cohort: Cohort | None = None, *, every_setting: bool = True) -> Report:
     """Without `every_setting`, only the tables show more than each protection's first. A cohort's system adds faces."""
     system, victims = (cohort.system, cohort.victims.embeddings[: 2 * _ACROSS]) if cohort else (None, np.zeros(0))
-    about = (faces_back(audit, system) if system else []) + opening(audit)
+    about = opening(audit, system)
     firsts = {row.name: row for row in audit.protections[::-1]}
     rows = [row for row in audit.protections if every_setting or firsts[row.name] is row]
     verdicts = {plots.label(audit, row): sentences(audit, row) for row in (audit.unprotected, *rows) if row.steps}
     verdicts |= {f"Skipped: {one.spec}": [("untested", one.reason)] for one in audit.skipped if not one.attack}
-    summary = {"about": about} | {title: [line for _, line in lines] for title, lines in verdicts.items()}
+    texts = {"about": about} | {title: [line for _, line in lines] for title, lines in verdicts.items()}
     kinds = ((row.spec, *kind) for row in (audit.unprotected, *audit.protections) for kind in row.scores.items())
     return Report(
         "audit",
         f"Audit of {audit.data['name']}",
-        flat(audit, summary),
+        flat(audit, texts),
         about,
         tables(audit),
         _figures(audit, rows, every_setting),
@@ -135,4 +148,6 @@ def audit_report(audit: Audit, cohort: Cohort | None = None, *, every_setting: b
         verdicts,
         [("protection", "kind", "score"), *((spec, kind, s) for spec, kind, scores in kinds for s in scores)],
         _unprotected_faces(audit, system, victims) if system else None,
+        summary(audit),
+        {row.name for row in audit.protections} | {one.name for row in rows for one in row.attacks if not one.gave_up},
     )

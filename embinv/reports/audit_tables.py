@@ -12,7 +12,6 @@ _KNOWS = {
     "answers": "answers",
     "scores": "scores",
 }
-_NOT_SECURE = "Held means only that no attacker here beat chance, and never that a scheme is secure."
 
 
 def _recovery(found: Recovery, fmr: str) -> dict[str, Cell]:
@@ -67,10 +66,15 @@ def _attributes(rows: list[Row]) -> dict[str, dict[str, Cell]]:
     }
 
 
+def tried(found: Recovery) -> bool:
+    """An attacker who gave up throughout only repeats the average face."""
+    return not all(one.gave_up for one in (found, *found.by_pairs, *found.by_tries))
+
+
 def tables(audit: Audit) -> list[Table]:
     rows, fmr = [audit.unprotected, *audit.protections], audit.fmr or ""
     runs = {"chance / average face": audit.chance} if audit.chance else {}
-    runs |= {f"{row.spec} / {attack.name}": attack for row in rows for attack in row.attacks}
+    runs |= {f"{row.spec} / {attack.name}": attack for row in rows for attack in row.attacks if tried(attack)}
     success = "Accepted" if fmr else "Cosine"
     judged = fmr and (
         f"Accepted is the share of guesses that pass the unprotected {audit.metric} threshold, "
@@ -82,23 +86,22 @@ def tables(audit: Audit) -> list[Table]:
         steps = {name: one.by_pairs + one.by_tries for name, one in runs.items() if one.knows in levels}
         return {name: {str(s.pairs or s.tries): _recovery(s, fmr)[success] for s in own} for name, own in steps.items()}
 
-    verdicts = {
-        row.spec: {str(level): Cell(step.verdict) for level, step in row.steps.items()} for row in rows if row.steps
-    }
+    costs = {row.spec: _errors(row) for row in rows}
+    if audit.at_unit_length:
+        costs["unprotected, at unit length"] = _errors(Row(errors=audit.at_unit_length))
     found = [
-        Table("verdicts", "Protections: the verdict at each step of knowledge", _NOT_SECURE, verdicts),
         Table(
             "protections",
             "Protections: what each costs",
             "In the stolen-token scenario an impostor has the victim's key, and in the normal one a key of their own. "
             "The FNMR is the stolen-token one. A yes-or-no scheme has one operating point and no EER.",
-            {row.spec: _errors(row) for row in rows},
+            costs,
         ),
         Table(
             "linkability",
             "Protections: linking two databases",
             "D_sys of the best linker: 0 if a person's templates cannot be linked and 1 if they always can. It pools "
-            f"several pairs of keys. Chance is what shuffled labels give. {_NOT_SECURE}",
+            "several pairs of keys. Chance is what shuffled labels give.",
             {row.spec: _linking(row) for row in rows if row.linking},
         ),
         Table("attributes", "Protections: attributes that are read from the templates", "", _attributes(rows)),
@@ -107,7 +110,7 @@ def tables(audit: Audit) -> list[Table]:
             "Protections: what each attacker recovers",
             f"Cosine is the mean cosine of the guess to the true embedding. {judged}"
             + "RSR is the share accepted of the faces that are rebuilt from the guesses. " * bool(audit.system)
-            + "Where every attacker here fails, the scheme is not thereby secure.",
+            + "Attackers who gave up are left out. Where all fail, the scheme is not thereby secure.",
             {name: _recovery(attack, fmr) for name, attack in runs.items()},
         ),
         Table(

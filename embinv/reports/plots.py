@@ -2,13 +2,13 @@
 
 import zlib
 from collections.abc import Sequence
-from itertools import cycle
 from typing import Any
 
 import numpy as np
 
 from embinv.attacks.base import Level
-from embinv.measures.results import UNPROTECTED_COLOUR, Audit, Evaluation, Linking, Row
+from embinv.measures.results import UNPROTECTED_COLOUR, Audit, Evaluation, Linking, Recovery, Row
+from embinv.measures.verdicts import severity
 from embinv.protections.pemiu import PEMIU
 from embinv.reports.table import fmr_name
 
@@ -68,25 +68,32 @@ def shuffle_det(results: Evaluation) -> Figure:
     return _det(results.unprotected, curves)
 
 
+def _place(audit: Audit, row: Row) -> int:
+    return next((number for number, one in enumerate(audit.protections, 1) if one is row), 0)
+
+
 def label(audit: Audit, row: Row) -> str:
     """A number tells rows apart, whatever their names are and whichever fonts there are."""
-    place = next((n for n, one in enumerate(audit.protections, 1) if one is row), None)
-    return f"{place}. {row.spec}" if place else row.spec
+    return f"{place}. {row.spec}" if (place := _place(audit, row)) else row.spec
 
 
-def _told_apart(traces: list[Figure]) -> list[Figure]:
-    """Settings of one scheme share its colour, so each line also gets a dash and a symbol."""
-    for trace, dash, symbol in zip(traces, cycle(_DASHES), cycle(_SYMBOLS)):
-        trace["line"]["dash"], trace["mode"] = dash, trace["mode"].replace("lines", "lines+markers")
-        trace["marker"] |= {"symbol": symbol, "maxdisplayed": 8}
-    return traces
+def _as_its_row(audit: Audit, row: Row, trace: Figure) -> Figure:
+    """Settings of one scheme share its colour, so each row also has a dash and a symbol, the same in every plot."""
+    place = _place(audit, row)
+    trace["name"], trace["mode"] = label(audit, row), trace["mode"].replace("lines", "lines+markers")
+    trace["line"]["dash"] = _DASHES[(place - 1) % len(_DASHES)] if place else "solid"
+    trace["marker"] |= {"symbol": _SYMBOLS[place % len(_SYMBOLS)], "maxdisplayed": 8}
+    return trace
 
 
 def protections_det(audit: Audit, rows: list[Row]) -> Figure:
-    if len(rows) == 1:
-        return _det(audit.unprotected, [det_curve(row, row.title, row.colour) for row in rows if row.errors.det])
-    curves = [det_curve(row, label(audit, row), row.colour) for row in rows if row.errors.det]
-    return _det(audit.unprotected, _told_apart(curves))
+    """Beside the embeddings as the protections are handed them."""
+    curves = [_as_its_row(audit, row, det_curve(row, "", row.colour)) for row in rows if row.errors.det]
+    return _det(Row(errors=audit.baseline), curves)
+
+
+def one_det(audit: Audit, row: Row) -> Figure:
+    return _det(Row(errors=audit.baseline), [det_curve(row, row.title, row.colour)])
 
 
 def rsr_against_p(results: Evaluation, deployed: Row, fmr: str) -> Figure:
@@ -102,19 +109,26 @@ def rsr_against_p(results: Evaluation, deployed: Row, fmr: str) -> Figure:
     return _figure([line, bars], "Blocks moved (P)", x, "Share", _SHARE)
 
 
+def _reach(found: Recovery) -> tuple[int, float]:
+    """How far an attacker gets along its whole curve."""
+    points = found.by_pairs or found.by_tries
+    return sum(severity(one.verdict) for one in points), sum(one.rehearsal or 0 for one in points)
+
+
 def against(audit: Audit, rows: list[Row], level: Level) -> Figure:
     """The success of a step's best attacker against the number of its leaked pairs or tries."""
     curves = []
     for row in rows:
         if rivals := [one for one in row.attacks if one.knows == level and (one.by_pairs or one.by_tries)]:
-            best = max(rivals, key=lambda one: one.rehearsal or 0)
-            steps = best.by_pairs or best.by_tries
-            y = [one.accepted[audit.fmr].value if audit.fmr else one.mean_cosine for one in steps]
-            curves.append(_trace(label(audit, row), [one.pairs or one.tries for one in steps], y, "lines", row.colour))
+            best = max(rivals, key=_reach)
+            points = best.by_pairs or best.by_tries
+            y = [(one.success or one.accepted[audit.fmr]).value if audit.fmr else one.mean_cosine for one in points]
+            trace = _trace("", [one.pairs or one.tries for one in points], y, "lines", row.colour)
+            curves.append(_as_its_row(audit, row, trace))
     counts = sorted({count for curve in curves for count in curve["x"]})
     x = {"type": "log", "tickvals": counts, "ticktext": [*map(str, counts)]}
     y_axis = ("Share accepted", _SHARE) if audit.fmr else ("Mean cosine", _SHARE | {"tickformat": ".1f"})
-    return _figure(_told_apart(curves), "Leaked pairs" if level == "pairs" else "Tries", x, *y_axis) | _caption(audit)
+    return _figure(curves, "Leaked pairs" if level == "pairs" else "Tries", x, *y_axis) | _caption(audit)
 
 
 def _caption(audit: Audit) -> Figure:
@@ -128,19 +142,19 @@ def trade_off(audit: Audit, rows: list[Row]) -> Figure:
     for row in rows:
         if fnmr := row.errors.lowest_fnmr:
             best = max((one.mean_cosine for one in row.attacks if one.knows == "template"), default=0)
-            traces.append(_trace(label(audit, row), [max(fnmr.value, 0.001)], [best], "markers", row.colour))
+            traces.append(_as_its_row(audit, row, _trace("", [max(fnmr.value, 0.001)], [best], "markers", row.colour)))
     x = f"FNMR at FMR {fmr_name(audit.fmr or 0)}", _LOG | {"range": [-3.1, 0.1]}
     y = "Best cosine from the template alone", {"range": [-0.04, 1.06]}
-    return _figure(_told_apart(traces), *x, *y) | _caption(audit)
+    return _figure(traces, *x, *y) | _caption(audit)
 
 
 def attackers(audit: Audit) -> Figure:
-    """The best attacker of each step that has one of its own."""
+    """The best attacker of each step that has one of its own, unless it gave up."""
     runs = [
         (row, found)
         for row in audit.protections[::-1]
         for found in row.attacks[::-1]
-        if not row.steps or found.name in {step.attack for step in row.steps.values()}
+        if not found.gave_up and (not row.steps or found.name in {step.attack for step in row.steps.values()})
     ]
     bars: Figure = {"type": "bar", "orientation": "h", "marker": {"color": [row.colour for row, _ in runs]}}
     bars |= {"x": [one.mean_cosine for _, one in runs], "y": [f"{label(audit, row)} / {one.name}" for row, one in runs]}

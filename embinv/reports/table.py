@@ -22,6 +22,8 @@ _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu 
 _GREEK += " phi chi psi omega"
 _LATEX |= {chr(0x3B1 + i): rf"\ensuremath{{\{name}}}" if name != "o" else name for i, name in enumerate(_GREEK.split())}
 _LATEX |= {"|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+_COLOURS = {"broken": "B42318", "leaks": "B42318", "unproven": "B54708", "untested": "667085", "held": "067647"}
+PREAMBLE = "% It needs \\usepackage{booktabs}, and xcolor for its colours.\n\\providecommand{\\textcolor}[3][]{#3}\n"
 _PAGE_ROWS, _PAGE_COLUMNS = 14, 4  # what stays readable in one table of a paper
 
 
@@ -56,6 +58,7 @@ class Cell:
     n: int | None = None
     paper: list[float] | None = None  # ArcFace, ElasticFace
     style: str = ".2%"
+    note: str = ""  # stands below the value
 
     @classmethod
     def of(cls, rate: Rate | None, style: str = ".2%", paper: list[float] | None = None) -> "Cell":
@@ -64,11 +67,17 @@ class Cell:
     def text(self) -> str:
         return "-" if self.value is None else styled(self.value, self.style)
 
+    @property
+    def colour(self) -> str | None:
+        """That of a verdict, as six hex digits."""
+        return _COLOURS.get(self.value) if isinstance(self.value, str) else None
+
     def as_latex(self) -> str:
         """With its interval and its sample size below it."""
         ends = " to ".join(styled(end, self.style).rstrip("%") for end in (self.low, self.high) if end is not None)
-        below = [rf"\scriptsize {latex(line)}" for line in (ends, self.n and f"n = {self.n:,}") if line]
-        return r"\shortstack[r]{" + r" \\ ".join([latex(self.text()), *below]) + "}"
+        below = [rf"\scriptsize {latex(line)}" for line in (ends, self.n and f"n = {self.n:,}", self.note) if line]
+        value = rf"\textcolor[HTML]{{{self.colour}}}{{{self.value}}}" if self.colour else latex(self.text())
+        return r"\shortstack[r]{" + r" \\ ".join([value, *below]) + "}"
 
 
 @dataclass(frozen=True)
@@ -94,6 +103,17 @@ class Table:
         first, *rest = (max(map(len, column)) for column in zip(*grid, strict=True))
         lines = ("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], rest)]) for row in grid)
         return "\n".join([self.title, *lines])
+
+    def as_one_float(self) -> str:
+        """For a table of short cells, in LaTeX. Each row's name has a line to itself, so that it fits the page."""
+        columns = self.columns
+        lines = [r"\begin{table*}", r"\centering\scriptsize\setlength{\tabcolsep}{3pt}"]
+        lines += [rf"\caption{{{latex(f'{self.title}. {self.note}')}}}", rf"\label{{tab:{self.name}}}"]
+        lines += [rf"\begin{{tabular}}{{{'r' * len(columns)}}}", r"\toprule", " & ".join(map(latex, columns)) + r" \\"]
+        for name, row in self.rows.items():
+            lines += [r"\midrule", rf"\multicolumn{{{len(columns)}}}{{l}}{{\textbf{{{latex(name)}}}}} \\"]
+            lines.append(" & ".join(row.get(column, Cell()).as_latex() for column in columns) + r" \\")
+        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table*}"])
 
     def as_latex(self) -> str:
         """In parts that each fit a page at a readable size. It needs the package booktabs."""

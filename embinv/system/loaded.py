@@ -1,23 +1,25 @@
 """A system: one embedder with everything that was fitted to it."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from embinv._util.cache import remember_rows
-from embinv._util.files import bundled, sha256
+from embinv._util.files import bundled, fingerprint, sha256
 from embinv.attacks.guess import BUDGET, Guess
+from embinv.attacks.learnt_prior import LearntPrior
 from embinv.attacks.prior import Prior
 from embinv.errors import ModelError, SettingError
 from embinv.protections.pemiu import block_sizes
 from embinv.system.adapter import Adapter
 from embinv.system.gender_probe import GenderProbe
-from embinv.system.manifest import UNPROTECTED, Manifest
+from embinv.system.manifest import LEARNT_PRIOR, UNPROTECTED, Manifest
 from embinv.system.plugged import PluggedEmbedder, plugged, unavailable
+from embinv.system.released import COPIED_INVERTERS
 from embinv.system.runtime import OnnxEmbedder, OnnxInverter
-from embinv.vectors import as_embeddings, score
+from embinv.vectors import as_embeddings, score, unit
 
 
 class System:
@@ -68,15 +70,39 @@ class System:
         return OnnxEmbedder(self.file("embedder.onnx"), self.manifest.scaling)
 
     @cached_property
+    def lender(self) -> "System | None":
+        """The bundled system whose inverter it borrows. Its adapter leads into that system's space."""
+        own = self.manifest.checksums.get("inverter.onnx")
+        name = COPIED_INVERTERS.get(own) if own else self.manifest.inverter_of
+        folder = (bundled("models") / Path(name or "").name).resolve()
+        return _bundled(folder) if name and folder != self.folder else None
+
+    @property
+    def inverter_owner(self) -> "System":
+        """The system whose folder holds the inverter that draws this one's faces."""
+        return self.lender.inverter_owner if self.lender else self
+
+    @property
+    def inverter_key(self) -> str:
+        """Of all the files that a rebuilt face depends on."""
+        names = ("prior.npz", "adapter.npz", LEARNT_PRIOR, "inverter.onnx")
+        return fingerprint([*map(self.manifest.checksums.get, names)], self.lender and self.lender.inverter_key)
+
+    @cached_property
     def inverter(self) -> OnnxInverter:
         if self.manifest.inverter_is_outdated:
             raise ModelError(
                 f"The inverter of {self.name} was trained for earlier weights of its embedder. "
                 f"Run `embinv train inverter {self.folder} --faces ...`."
             )
-        if not self.has("inverter.onnx") and self.manifest.inverter_of:
-            return System(bundled("models") / Path(self.manifest.inverter_of).name).inverter
-        return OnnxInverter(self.file("inverter.onnx"))
+        return self.lender.inverter if self.lender else OnnxInverter(self.file("inverter.onnx"))
+
+    @cached_property
+    def learnt_prior(self) -> LearntPrior | None:
+        """The one in front of its inverter. An inverter that a user trained with 0.3 or earlier has none."""
+        if self.lender:
+            return self.lender.learnt_prior
+        return LearntPrior.load(self.file(LEARNT_PRIOR)) if self.has(LEARNT_PRIOR) else None
 
     @cached_property
     def adapter(self) -> Adapter | None:
@@ -117,10 +143,18 @@ class System:
         """`embed` with progress, and resumable."""
         return remember_rows("Embedding", self.manifest.embedder_key, self.embed, faces)
 
+    def adapted(self, embeddings: np.ndarray) -> np.ndarray:
+        """Unit embeddings in the space that the inverter reads."""
+        rows = self.adapter(embeddings) if self.adapter else embeddings
+        return self.lender.adapted(unit(rows)) if self.lender else rows
+
     def invert(self, templates: ArrayLike) -> np.ndarray:
         """Embeddings or templates (n, length) to uint8 faces (n, 112, 112, 3)."""
-        rows = as_embeddings(templates, self.length)
-        return self.inverter(self.adapter(rows) if self.adapter else rows)
+        rows, inverter = as_embeddings(templates, self.length), self.inverter
+        if self.learnt_prior is None:
+            return inverter(self.adapted(rows))
+        people, angles = self.prior.as_people(rows)
+        return inverter(self.learnt_prior.denoise(self.adapted(people), angles))
 
     def gender(self, embeddings: ArrayLike) -> np.ndarray:
         """The probe's probability of the label "female" for each row."""
@@ -153,3 +187,9 @@ class System:
     def unshuffle(self, templates: ArrayLike, *, block_size: int, budget: float = BUDGET) -> Guess:
         """Put the blocks back from the templates alone."""
         return self.prior.unshuffle(templates, block_size=block_size, budget=budget)
+
+
+@cache
+def _bundled(folder: Path) -> System:
+    """All who borrow an inverter share one copy of it in memory."""
+    return System(folder)

@@ -19,7 +19,8 @@ from embinv.vectors import Metric
 
 FORMAT = 1
 UNPROTECTED = "unprotected"
-MODEL_FILES = ("embedder.onnx", "inverter.onnx", "adapter.npz", "prior.npz", "probe.npz", "fitted.npz")
+LEARNT_PRIOR = "learnt-prior.npz"
+MODEL_FILES = ("embedder.onnx", "inverter.onnx", LEARNT_PRIOR, "adapter.npz", "prior.npz", "probe.npz", "fitted.npz")
 _LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f])")  # in protobuf: that key, and the length of its value
 
 

@@ -13,7 +13,6 @@ from embinv.system.manifest import MODEL_FILES, is_occupied
 
 DEFAULT = "arcface-mini-2"
 RETIRED = ("arcface-mini", "elasticface-mini")  # Stored embeddings and links need them, and no menu offers them.
-LENDER = "arcface-mini"  # Outside embedders borrow its inverter, and keep thresholds of their own.
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
 

@@ -133,7 +133,7 @@ class OnnxEmbedder:
 
 class OnnxInverter:
     def __init__(self, path: Path) -> None:
-        self.path, self._session = path, _open(path)
+        self._session = _open(path)
 
     def _run(self, embeddings: np.ndarray) -> np.ndarray:
         faces = self._session.run(None, {"embedding": embeddings})[0].transpose(0, 2, 3, 1)

@@ -1,6 +1,4 @@
-"""What the inverter is told of a photo in training, besides its embedding. Afterwards it invents all of it."""
-
-from collections.abc import Sequence
+"""What the inverter is told of a photo in training, besides its embedding. Afterwards it draws the usual."""
 
 import numpy as np
 import torch
@@ -8,7 +6,7 @@ from sklearn.linear_model import Ridge
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from embinv.training.networks import CONDITIONS
+from embinv.training.networks import LIGHTS
 from embinv.training.targets import FACE
 
 _GROUP_WEIGHT = 60  # of a group's mean, against all its photos together
@@ -39,9 +37,9 @@ def _components(rows: Tensor, count: int) -> Tensor:
     return vectors * (torch.linspace(0, 1, len(vectors)).square() @ vectors**3).sign()
 
 
-def _fair_regression(known: np.ndarray, measured: np.ndarray, groups: Sequence[str | None]) -> Ridge:
+def _fair_regression(known: np.ndarray, measured: np.ndarray, groups: np.ndarray) -> Ridge:
     """Each group's mean joins as a heavy row. A plain regression draws every group towards the commonest."""
-    members = [np.array([group == name for group in groups]) for name in sorted(set(groups), key=str)]
+    members = [groups == name for name in np.unique(groups)]
     known, measured = (np.vstack([rows, *(rows[some].mean(0) for some in members)]) for rows in (known, measured))
     weights = [1] * (len(known) - len(members)) + [_GROUP_WEIGHT * some.sum() for some in members]
     return Ridge(alpha=1).fit(known, measured, weights)
@@ -54,7 +52,7 @@ class _Surprise(nn.Module):
     bias: Tensor
     whitening: Tensor
 
-    def __init__(self, known: Tensor, measured: Tensor, groups: Sequence[str | None], *, floor: float) -> None:
+    def __init__(self, known: Tensor, measured: Tensor, groups: np.ndarray, *, floor: float) -> None:
         super().__init__()
         ridge = _fair_regression(known.numpy(), measured.numpy(), groups)
         self.register_buffer("weight", torch.from_numpy(ridge.coef_.T).float())
@@ -67,7 +65,7 @@ class _Surprise(nn.Module):
 
 
 class Conditions(nn.Module):
-    """A photo's light and sharpness, a flag for a smeared border, and its pose, where its embedding leaves them open.
+    """A photo's light and sharpness, and its pose, where its embedding leaves them open.
 
     An inverter that is not told the light must guess it from the person, and gives dark skin the dim light of the set
     that has most of it. One that is not told the pose, gaze and expression draws all of them on top of each other.
@@ -75,29 +73,20 @@ class Conditions(nn.Module):
 
     components: Tensor
 
-    def __init__(self, faces: Tensor, embeddings: Tensor, smeared: Tensor, groups: Sequence[str | None] = ()) -> None:
+    def __init__(self, faces: Tensor, embeddings: Tensor, groups: np.ndarray) -> None:
         super().__init__()
-        known = torch.cat([embeddings, smeared[:, None]], 1).cpu()
+        known = embeddings.cpu()
         shapes = [one.cpu() for one in _shapes(faces)]
         components = [_components(one, count) for one, (*_, count) in zip(shapes, _VIEWS, strict=True)]
         self.register_buffer("components", torch.block_diag(*components))
         self.light = _Surprise(known, _light(faces).cpu(), groups, floor=0.004)
         self.pose = _Surprise(known, torch.cat(shapes, 1) @ self.components, groups, floor=0.002)
 
-    def forward(self, faces: Tensor, embeddings: Tensor, smeared: Tensor) -> Tensor:
-        known = torch.cat([embeddings, smeared[:, None]], 1)
-        pose = self.pose(known, torch.cat(_shapes(faces), 1) @ self.components)
-        return torch.cat([self.light(known, _light(faces)), 2 * smeared[:, None], _POSE_GAIN * pose], 1)
-
-    def everyday_light(self) -> Tensor:
-        """The colours to tell for a light halfway between that of the whole crops and that of the smeared ones.
-
-        The whole ones are mostly of people who were lit for the camera, and dark skin would come back too light.
-        """
-        return (self.light.weight[-1, :-1] / 2 @ self.light.whitening[:-1])[:-1]
+    def forward(self, faces: Tensor, embeddings: Tensor) -> Tensor:
+        pose = self.pose(embeddings, torch.cat(_shapes(faces), 1) @ self.components)
+        return torch.cat([self.light(embeddings, _light(faces)), _POSE_GAIN * pose], 1)
 
     def error(self, faces: Tensor, embeddings: Tensor, told: Tensor) -> Tensor:
         """How far faces are from the colours and sharpness that their embeddings and conditions call for."""
-        light, flag = told[:, :CONDITIONS].tensor_split([-1], 1)
-        excess = self.light(torch.cat([embeddings, flag / 2], 1), _light(faces)) - light
+        excess = self.light(embeddings, _light(faces)) - told[:, :LIGHTS]
         return torch.linalg.solve(self.light.whitening, excess, left=False).abs().mean()

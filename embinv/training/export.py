@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from embinv.errors import ModelError
 from embinv.photo.geometry import SIZE
-from embinv.training.networks import LENGTH, Embedder
+from embinv.training.networks import LENGTH, LIGHTS, Embedder
 
 _HALVE_FROM = 4096  # Tensors of at least this size are stored as float16, which halves the file.
 _EMBEDDER_BITS, _INVERTER_BITS = 6, 5  # of float16's ten that the weights keep. The zeros cost a wheel nothing.
@@ -96,6 +96,8 @@ def read_weights(path: Path) -> dict[str, Tensor]:
 def load_weights(module: nn.Module, path: Path) -> None:
     """Fill `module` from a file that this module wrote."""
     weights = read_weights(path)
+    if "conditioning.weight" in weights:  # Inverters up to 0.3 had one more input there, for a smeared border.
+        weights["conditioning.weight"] = weights["conditioning.weight"][:, :LIGHTS]
     lacking = tuple(part for part in getattr(module, "additions", ()) if not any(n.startswith(part) for n in weights))
     wanted = {name: value for name, value in module.state_dict().items() if "num_batches" not in name}
     wanted = {name: value for name, value in wanted.items() if not name.startswith(lacking)}

@@ -1,21 +1,20 @@
 """Train an inverter on unprotected embeddings. It never sees a shuffled template."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from embinv.datasets.labels import Label
 from embinv.training.adversary import Adversary
-from embinv.training.loop import DEVICE, Budget, Optimiser, on_device, run, to_crops, to_tensor
-from embinv.training.networks import Embedder, Inverter
+from embinv.training.loop import Budget, Optimiser, on_device, run, to_crops
+from embinv.training.networks import Inverter
 from embinv.training.paper import paper_loss
 from embinv.training.photos import Photos
 from embinv.training.recipe import Recipe
-from embinv.training.recognisers import BlackBox, Recogniser, Teacher
+from embinv.training.recognisers import Recogniser, Teacher
 
 _AVERAGED_STEPS = 400
 
@@ -51,37 +50,32 @@ class _Duel(Optimiser):
 
 def train_inverter(
     inverter: nn.Module,
-    embedder: Embedder,
-    crops: np.ndarray,
-    fitting: np.ndarray,
-    boxes: np.ndarray,
+    recogniser: Recogniser,
+    photos: Photos,
+    strangers: np.ndarray,
     held_out: np.ndarray,
     *,
     budget: Budget,
     checkpoint: Path,
-    outside: BlackBox | None = None,
     realism_from: float = 0.1,
-    embeddings: np.ndarray,
-    labels: Sequence[Label] = (),
     teacher: Teacher | None = None,
 ) -> dict[str, float]:
-    """Train `inverter` in place on the rows `fitting`, and return the run's length and its held-out similarity.
+    """Train `inverter` in place, and return the run's length and its similarity on the `held_out` crops.
 
-    `embeddings` and `labels` belong to those rows. The adversary joins at the share `realism_from` of the run.
+    `strangers` are embeddings of made-up people. The adversary joins at the share `realism_from` of the run.
     Any network other than an `Inverter` is trained with the paper's loss, which needs only its pictures.
     """
-    recogniser = Recogniser(on_device(embedder).eval().requires_grad_(False), outside)
     on_device(inverter)
 
     def validator(network: nn.Module) -> Callable[[], dict[str, float]]:
         return lambda: held_out_similarity(network, recogniser.embed, held_out)
 
     def paper_step(random: np.random.Generator, _done: float) -> dict[str, Tensor]:
-        rows = random.integers(len(fitting), size=budget.batch)
-        known = torch.from_numpy(embeddings[rows]).to(DEVICE)
+        rows = random.integers(len(photos.crops), size=budget.batch)
+        known = photos.embeddings[rows]
         fake = inverter(known)
         again = recogniser.as_the_system_sees(fake, recogniser.look(fake)[1])
-        loss = paper_loss(fake, to_tensor(crops[fitting[rows]]), again, known)
+        loss = paper_loss(fake, photos.faces(rows), again, known)
         loss.backward()
         return {"loss": loss}
 
@@ -89,11 +83,8 @@ def train_inverter(
         optimiser = Optimiser(inverter, muon=6e-3, adam=1.5e-3)
         return run(paper_step, optimiser, budget, checkpoint=checkpoint, validate=validator(inverter))
 
-    photos = Photos(crops, fitting, boxes[fitting], embeddings, labels or [Label()] * len(fitting))
-    recipe = Recipe(inverter, recogniser, photos, budget=budget, teacher=teacher, realism_from=realism_from)
+    recipe = Recipe(inverter, recogniser, photos, strangers, budget=budget, teacher=teacher, realism_from=realism_from)
     duel = _Duel(inverter, recipe.adversary)
     result = run(recipe.step, duel, budget, checkpoint=checkpoint, validate=validator(duel.average))
     inverter.load_state_dict(duel.average.state_dict())
-    recipe.finish()
-    with torch.no_grad():
-        return result | validator(inverter.eval())()
+    return result

@@ -9,30 +9,33 @@ import torch
 from torch import nn
 
 from embinv._util.cache import cache_folder, remember_rows
-from embinv._util.files import fingerprint, sha256
+from embinv._util.files import atomic, fingerprint, sha256
 from embinv._util.progress import note
+from embinv.attacks.learnt_prior import LearntPrior
 from embinv.datasets import fitted
 from embinv.datasets.faces import Face, load_crops, sample
 from embinv.errors import DataError, ModelError, SettingError
 from embinv.fitting.calibrate import FEWEST_FACES, calibrate
 from embinv.system import System, registry
 from embinv.system.adapter import Adapter
-from embinv.system.manifest import Manifest, writing
+from embinv.system.manifest import LEARNT_PRIOR, Manifest, writing
 from embinv.system.runtime import OnnxEmbedder
 from embinv.training.distillation import LabelledViews
 from embinv.training.embedder import train_embedder
 from embinv.training.export import export_embedder, export_inverter, load_weights
 from embinv.training.inverter import train_inverter
+from embinv.training.learnt_prior import fit_learnt_prior
 from embinv.training.live import LiveViews
-from embinv.training.loop import DEVICE_NAME, Budget
+from embinv.training.loop import DEVICE_NAME, Budget, on_device
 from embinv.training.networks import LENGTH, Embedder, Inverter
 from embinv.training.paper import PaperInverter
-from embinv.training.recognisers import BlackBox, Teacher
+from embinv.training.photos import Photos
+from embinv.training.recognisers import BlackBox, Recogniser, Teacher
 
-FINETUNING = Budget(batch=14, rate=0.7)
+FINETUNING = Budget(batch=10, rate=0.7)
 _CALIBRATION_FACES = 12_000
 _VALIDATION_FACES = 500
-_RELATIVE = 0.95  # An embedder is a near relative of another if a linear map gives its codes this cosine to theirs.
+_STRANGERS = 30_000
 
 
 def _checkpoint(*settings: object) -> Path:
@@ -129,7 +132,8 @@ def make_embedder(
         fitted.record(scratch, faces, own, start)
         for stale in ("probe.npz", "results.json"):
             (scratch / stale).unlink(missing_ok=True)
-        manifest.gender_probe, manifest.inverter_is_outdated = "", "inverter.onnx" in manifest.checksums or None
+        manifest.gender_probe = ""
+        manifest.inverter_is_outdated = bool(own and own.inverter_owner.has("inverter.onnx")) or None
     checkpoint.unlink()
     del labelled, checks
     shutil.rmtree(taught, ignore_errors=True)
@@ -138,25 +142,34 @@ def make_embedder(
 
 def _borrow(start: System, system: System, crops: np.ndarray, embeddings: np.ndarray) -> Inverter:
     """The inverter of `start`, with the map from the system's embeddings folded into its input projection."""
-    theirs, ours = Inverter(LENGTH if start.adapter else start.length), Inverter(system.length)
-    load_weights(theirs, start.file("inverter.onnx"))
+    owner = start.inverter_owner
+    theirs, ours = Inverter(LENGTH if owner.adapter else owner.length), Inverter(system.length)
+    load_weights(theirs, owner.file("inverter.onnx"))
     weights, known = theirs.state_dict(), torch.from_numpy(embeddings)
-    adapter, wanted = start.adapter, None
-    if start.manifest.embedder_key != system.manifest.embedder_key:
-        wanted = adapter(start.embed_data_set(crops)) if adapter else start.embed_data_set(crops)
+    wanted = None
+    if system.manifest.inverter_is_outdated and owner is not start:  # Its adapter is of no use any more.
+        wanted = owner.embed_data_set(crops)
+    elif start.manifest.embedder_key != system.manifest.embedder_key:
+        wanted = start.adapted(start.embed_data_set(crops))
+    elif start.adapter:  # Only one linear map can be folded in.
+        wanted = start.adapted(embeddings)
+    if wanted is not None:
         adapter = Adapter.fit(embeddings, wanted)
-    elif adapter and adapter.gate:  # Only a linear map can be folded in.
-        adapter = Adapter.fit(embeddings, adapter(embeddings))
-    if adapter:
         weights |= {"mean": known.mean(0), "basis": torch.from_numpy(adapter.weight) @ theirs.basis}
     ours.load_state_dict(weights)
-    kept = 0 if wanted is None else torch.cosine_similarity(ours.code(known), theirs.code(torch.tensor(wanted))).mean()
-    if kept > _RELATIVE:
-        ours.damp_input(known)
-        ours.turn_code(known)
-    elif adapter:  # It must be free to take in what the other embedder did not see. Otherwise training only blurs it.
+    if wanted is not None:  # The map must be free to take in what the other embedder did not see.
         ours.basis = nn.Parameter(ours.basis)
     return ours
+
+
+def _learnt_prior(system: System, embeddings: np.ndarray, kept: Path) -> LearntPrior:
+    """The system's own, or a new one. That is `kept` beside the checkpoint until the run ends."""
+    if system.learnt_prior and not system.adapter and not system.manifest.inverter_is_outdated:
+        return system.learnt_prior
+    if not kept.exists():
+        with atomic(kept) as scratch, scratch.open("wb") as file:
+            fit_learnt_prior(embeddings).save(file)
+    return LearntPrior.load(kept)
 
 
 def make_inverter(
@@ -174,7 +187,7 @@ def make_inverter(
     if system.metric != "cosine" or system.cannot_embed:
         raise ModelError(system.cannot_embed or f"{system.name} compares by distance, and training needs cosines.")
     network = "paper" if paper else "steered"
-    if start is None and system.has("inverter.onnx"):
+    if start is None and system.inverter_owner.has("inverter.onnx"):
         start = system if manifest.provenance.get("inverter", [{}])[-1].get("network", "steered") == network else None
     borrowed = manifest.provenance.get("adapter")
     if heavy and paper:
@@ -184,52 +197,51 @@ def make_inverter(
     embedder = Embedder()
     load_weights(embedder, (registry.load(borrowed["into"]) if borrowed else system).file("embedder.onnx"))
     names = [face.name for face in faces]
-    method = (network, "projected, with turned codes", teacher and sha256(teacher))
-    checkpoint = _checkpoint(manifest.embedder_key, names, method, budget, start and start.manifest.checksums)
-    faces, crops = load_crops(faces, at_least=FEWEST_FACES)
-    fitting = np.flatnonzero([not face.held_out for face in faces])
-    held_out = crops[[face.held_out for face in faces]]
-    held_out = held_out[:: max(1, len(held_out) // 100)]
-    embeddings = system.embed_data_set(crops)[fitting]
+    method = (network, "clean portraits", teacher and sha256(teacher))
+    checkpoint = _checkpoint(manifest.embedder_key, names, method, budget, start and start.inverter_key)
+    training, crops, held_out = _split(faces)
+    embeddings = system.embed_data_set(crops)
     outside = None
     if borrowed:
-        bridge = Adapter.fit(registry.load(borrowed["into"]).embed_data_set(crops)[fitting], embeddings).weight
-        outside = BlackBox(system.embed, embeddings, bridge)
+        bridge = Adapter.fit(registry.load(borrowed["into"]).embed_data_set(crops), embeddings).weight
+        outside = BlackBox(system.embed, bridge)
+    prior = _learnt_prior(system, embeddings, checkpoint.with_suffix(".npz"))
     torch.manual_seed(budget.seed)
-    step = max(1, len(fitting) // 10_000)
+    step = max(1, len(crops) // 10_000)
     inverter: nn.Module
     if paper:
         inverter = PaperInverter(system.length)
         if start:
             load_weights(inverter, start.file("inverter.onnx"))
     elif start:
-        inverter = _borrow(start, system, crops[fitting[::step]], embeddings[::step])
+        inverter = _borrow(start, system, crops[::step], embeddings[::step])
     else:
         inverter = Inverter(system.length)
         inverter.fit_input(torch.from_numpy(embeddings))
-    recipe = {"network": network, "faces": len(fitting), "rate": budget.rate, "heavy": heavy}
+    recipe = {"network": network, "faces": len(crops), "rate": budget.rate, "heavy": heavy}
+    recogniser = Recogniser(on_device(embedder).eval().requires_grad_(False), outside)
+    looks = remember_rows("Looking at the faces", manifest.embedder_key, recogniser.appearance, crops)
+    second = Teacher.of(teacher, crops, [face.owner for face in training]) if teacher else None
     run = train_inverter(
         inverter,
-        embedder,
-        crops,
-        fitting,
-        np.array([face.box for face in faces]),
-        held_out,
+        recogniser,
+        Photos(training, crops, embeddings, looks),
+        prior.draw(min(_STRANGERS, len(crops)), seed=budget.seed + 1),
+        held_out[:: max(1, len(held_out) // 100)],
         budget=budget,
         checkpoint=checkpoint,
-        outside=outside,
         realism_from=0 if start else 0.1,
-        embeddings=embeddings,
-        labels=[faces[row].label for row in fitting],
-        teacher=Teacher.of(teacher, crops[fitting], [faces[row].owner for row in fitting]) if teacher else None,
+        teacher=second,
     )
     manifest = Manifest.read(system.folder)  # A gender probe may have been fitted in the meantime.
     _record(manifest, "inverter", start, recipe | {"teacher": teacher.name if teacher else ""} | run)
-    manifest.inverter_is_outdated = None
+    manifest.inverter_is_outdated = manifest.inverter_of = None
     with writing(system.folder, manifest) as scratch:
         fitted.record(scratch, faces, system, start)
         export_inverter(inverter, scratch / "inverter.onnx", length=system.length)
+        prior.save(scratch / LEARNT_PRIOR)
         for stale in ("adapter.npz", "results.json"):
             (scratch / stale).unlink(missing_ok=True)
     checkpoint.unlink()
+    checkpoint.with_suffix(".npz").unlink(missing_ok=True)
     return System(system.folder)

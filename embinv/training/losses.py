@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 from scipy.fft import dct
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from embinv.photo.geometry import SIZE
@@ -35,22 +35,6 @@ def dssim(a: Tensor, b: Tensor) -> Tensor:
 def weighted_error(fake: Tensor, real: Tensor, weights: Tensor) -> Tensor:
     """The mean absolute difference of two maps, with each place weighted."""
     return ((fake - real).abs().float() * weights).mean() / weights.mean()
-
-
-class Oddness(nn.Module):
-    """How far the middle of a face's 14 px map is from those of some photos. Harsh light and garbled parts raise it."""
-
-    usual: Tensor
-    spread: Tensor
-
-    def __init__(self, maps: Tensor) -> None:
-        super().__init__()
-        maps = maps.float()
-        self.register_buffer("usual", maps.mean(0))
-        self.register_buffer("spread", maps.std(0) + 0.1 * maps.std())
-
-    def forward(self, maps: Tensor) -> Tensor:
-        return ((maps - self.usual) / self.spread)[..., 3:-1, 3:-3].square().mean((1, 2, 3))
 
 
 def eye_error(fake: Tensor, real: Tensor) -> Tensor:

@@ -10,11 +10,7 @@ from embinv.training.losses import YCBCR
 from embinv.training.winograd import Conv3x3
 
 LENGTH = 512
-CONDITIONS, POSES = 50, 32  # how many numbers `conditions.Conditions` gives for the light, and then for the pose
-_NOISE = 0.65  # A code that is this much more unusual than real ones is nobody's.
-_CALMING = 300.0  # how strongly its rare directions are muted
-_DECISIVENESS = 4.0  # how wholly it then picks the nearest kind of people
-_KINSHIP = 1.7  # how far it moves towards that kind, where 1 adds the kind's mean once
+LIGHTS, POSES = 49, 32  # how many numbers `conditions.Conditions` gives for the light, and then for the pose
 
 
 def _conv_norm(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -125,22 +121,12 @@ class Grain(nn.Module):
 
 
 class Inverter(nn.Module):
-    """Unit embeddings (n, length) to faces in about [-1, 1], (n, 3, 112, 112).
-
-    The input is projected onto the directions that real embeddings use and brought to their
-    length. A shuffled template then looks like somebody's embedding and gives a stranger's face,
-    although training never shows it one and so cannot teach it to undo a shuffle.
-    """
+    """Unit embeddings (n, length) to faces in about [-1, 1], (n, 3, 112, 112)."""
 
     widths = (160, 128, 64, 32)  # at 7, 14, 28 and 56 px
     directions = 256
     # Earlier inverters lack these.
-    additions = ("conditions", "conditioning", "pose", "posing", "finer", "grain", "rarity", "whims", "kinds")
-    conditions: Tensor
-    pose: Tensor
-    rarity: Tensor
-    whims: Tensor
-    kinds: Tensor
+    additions = ("conditioning", "posing", "finer", "grain", "usual_light")
     mean: Tensor
     basis: Tensor
     finish: Tensor
@@ -158,17 +144,15 @@ class Inverter(nn.Module):
         self.extra = Steered(self.widths[1], style)
         self.places = nn.ParameterList(torch.zeros(1, w, 7 << i, 7 << i) for i, w in enumerate(self.widths[:3]))
         # The additions start with no effect, so that training can go on from an inverter without them.
-        self.register_buffer("conditions", torch.zeros(1, CONDITIONS))
-        self.register_buffer("rarity", torch.zeros(self.directions))
-        self.register_buffer("whims", torch.zeros(self.directions, 2 * (CONDITIONS + POSES)))
-        self.register_buffer("kinds", torch.zeros(16, self.directions))
-        self.conditioning = nn.Linear(CONDITIONS, style, bias=False)
-        self.register_buffer("pose", torch.zeros(1, POSES))
+        self.conditioning = nn.Linear(LIGHTS, style, bias=False)
         self.posing = nn.Linear(POSES, style, bias=False)
+        self.usual_light = nn.Sequential(nn.Linear(self.directions, 128), nn.SiLU(), nn.Linear(128, LIGHTS))
         self.finer = nn.ModuleList(Steered(width, style) for width in self.widths[2:])
         self.grain = nn.ModuleList(Grain(width, 28 << i) for i, width in enumerate(self.widths[2:]))
         nn.init.zeros_(self.conditioning.weight)
         nn.init.zeros_(self.posing.weight)
+        for parameter in self.usual_light[-1].parameters():
+            nn.init.zeros_(parameter)
         for level in range(len(self.finer)):
             nn.init.zeros_(self.finer.get_parameter(f"{level}.second.1.weight"))
         self.pixels = nn.Conv2d(self.widths[-1], 12, 3, padding=1)
@@ -186,47 +170,25 @@ class Inverter(nn.Module):
     def code(self, embeddings: Tensor) -> Tensor:
         return F.normalize((embeddings - self.mean) @ self.basis) * self.directions**0.5
 
-    @torch.no_grad()
-    def turn_code(self, embeddings: Tensor) -> None:
-        """Turn the code onto the main axes of real ones, where noise stands out. The layers that read it turn too."""
-        if len(embeddings) < 10 * self.directions:  # The weak axes would be accidents, and others look like noise.
-            return
-        axes = torch.linalg.eigh(torch.cov(self.code(embeddings).T)).eigenvectors.flip(1)
-        for weight in (self.basis, self.direct.weight, self.mapping.get_parameter("0.weight")):
-            weight.copy_(weight @ axes)
+    def train(self, mode: bool = True) -> "Inverter":
+        """The batch norms keep their statistics. Those of a small batch would let one face's colours shift another's."""
+        super().train(mode)
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.eval()
+        return self
 
-    @torch.no_grad()
-    def fit_rarity(self, embeddings: Tensor) -> None:
-        """Learn how unusual a code is. One that is more so than real ones is calmed, or it would give a caricature."""
-        squares = self.code(embeddings).square()
-        weights = 1 / (squares.mean(0) + 1e-3)
-        self.rarity.copy_(weights / (squares @ weights).quantile(0.9))
-
-    @torch.no_grad()
-    def damp_input(self, embeddings: Tensor) -> None:
-        """Mute the directions that real embeddings hardly use. A shuffled template fills them, and would smear."""
-        variances, vectors = torch.linalg.eigh(torch.cov(embeddings.T.to(self.basis)))
-        self.basis.copy_(vectors * variances / (variances + 0.1 / len(self.mean)) @ vectors.T @ self.basis)
-
-    def invent(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
-        """The code and the conditions that it picks. As far as it is nobody's, it is calmed and given a kind."""
-        excess = ((self.code(embeddings).square() * self.rarity).sum(1, keepdim=True) - 1).clamp(min=0)
-        oddness = (excess / _NOISE).clamp(max=1)
-        stranger = oddness.square()
-        # Noise lacks the mean that people's embeddings share, and would give every stranger the opposite of it.
-        code = self.code(embeddings + stranger * self.mean)
-        mild, bold = (F.normalize(code * self.rarity.sqrt()) @ self.whims).chunk(2, 1)
-        conditions = torch.cat([self.conditions, self.pose], 1) + mild + stranger * (bold - mild)
-        kind = (_DECISIVENESS * code @ F.normalize(self.kinds).T).softmax(1) @ self.kinds
-        code = code / (1 + _CALMING * excess * oddness * self.rarity) + _KINSHIP * stranger * kind
-        return F.normalize(code) * self.directions**0.5, conditions  # A shorter code would be drawn with harsh shadows.
+    def usual(self, code: Tensor) -> Tensor:
+        """The conditions of a usual portrait of these people: their own colours, and no turn of the head."""
+        return F.pad(self.usual_light(code), (0, POSES))
 
     def forward(self, embeddings: Tensor) -> Tensor:
-        return self.draw(*self.invent(embeddings))
+        code = self.code(embeddings)
+        return self.draw(code, self.usual(code))
 
     def draw(self, code: Tensor, conditions: Tensor) -> Tensor:
-        """Only training gives a photo's `conditions`. Otherwise they are invented, from the embedding alone."""
-        light, pose = conditions.split([CONDITIONS, POSES], 1)
+        """Only training gives a photo's own `conditions`."""
+        light, pose = conditions.split([LIGHTS, POSES], 1)
         style = self.direct(code) + self.mapping(code) + self.conditioning(light) + self.posing(pose)
         x = self.seed(style).unflatten(1, (7, 7, -1)).permute(0, 3, 1, 2)
         for level, (narrow, block) in enumerate(zip(self.narrow, self.blocks, strict=True)):

@@ -1,51 +1,51 @@
 """The photos that an inverter is trained on, and how they are drawn."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from embinv.datasets.labels import Label
+from embinv.datasets.faces import Face
 from embinv.photo.geometry import SIZE
 from embinv.training import targets
 from embinv.training.loop import DEVICE, to_tensor
 
 _WHOLE = 0.97  # A crop with this share of real pixels counts as whole.
-
-
-def real_pixels(boxes: Tensor) -> Tensor:
-    """1 where a crop holds real pixels and 0 where its border is smeared, (n, 1, 112, 112)."""
-    left, top, right, bottom = boxes.T[:, :, None, None, None]
-    x = torch.arange(SIZE, device=DEVICE)
-    return ((x >= left) & (x < right) & (x[:, None] >= top) & (x[:, None] < bottom)).float()
+_FEWEST_TARGETS = 50  # Where fewer photos are clean, the cleanest stand in.
+_SAME_PERSON = 0.25  # Below this cosine, a photo is more likely filed under the wrong person.
 
 
 class Photos:
-    """The rows `fitting` of `crops`, and the box of real pixels, the embedding and the label of each."""
+    """Faces with their crops and embeddings. Groups and ages are guessed from `looks`, a vector for each face."""
 
-    def __init__(
-        self, crops: np.ndarray, fitting: np.ndarray, boxes: np.ndarray, embeddings: np.ndarray, labels: Sequence[Label]
-    ) -> None:
-        self.crops, self.fitting, self.labels = crops, fitting, labels
-        smeared = (boxes[:, 2:] - boxes[:, :2]).prod(1) < _WHOLE * SIZE**2
-        chances = targets.chances([crops[row] for row in fitting], embeddings, labels)
-        # Where a set has only one sort of crop, that sort stands in for the other.
-        self._chances = [chances * sort if sort.any() else chances for sort in (smeared, ~smeared)]
-        self.boxes, self.embeddings = torch.from_numpy(boxes).to(DEVICE), torch.from_numpy(embeddings).to(DEVICE)
-        self.smeared = torch.from_numpy(smeared).float().to(DEVICE)
+    def __init__(self, faces: Sequence[Face], crops: np.ndarray, embeddings: np.ndarray, looks: np.ndarray) -> None:
+        self.crops = crops
+        self.embeddings = torch.from_numpy(embeddings).to(DEVICE)
+        self.people = np.unique([face.owner for face in faces], return_inverse=True)[1]
+        self.groups, ages = targets.groups_and_ages([face.label for face in faces], looks, self.people)
+        self.whole = np.array([face.area >= _WHOLE * SIZE**2 for face in faces])
+        self.cleanness = targets.cleanness(crops, self.groups, self.whole)
+        merit = self.cleanness + self.whole
+        self.is_target = merit >= np.sort(merit)[-min(_FEWEST_TARGETS, len(merit))]
+        self._target_chances = targets.chances(self.is_target, self.people, self.groups, ages)
+        self._chances = targets.chances(np.ones(len(faces), bool), self.people, self.groups, ages)
+        self._rows_of = defaultdict(list)
+        for row, person in enumerate(self.people):
+            self._rows_of[person].append(row)
 
-    def __len__(self) -> int:
-        return len(self.fitting)
+    def faces(self, rows: np.ndarray) -> Tensor:
+        return to_tensor(self.crops[rows])
 
-    def faces(self, rows: np.ndarray | slice) -> Tensor:
-        return to_tensor(self.crops[self.fitting[rows]])
+    def draw_targets(self, count: int, random: np.random.Generator) -> np.ndarray:
+        """Rows of clean portraits."""
+        return random.choice(len(self.crops), count, p=self._target_chances)
 
-    def about(self, count: int) -> slice:
-        """About `count` rows, evenly spread."""
-        return slice(None, None, max(1, len(self) // count))
+    def draw_any(self, count: int, random: np.random.Generator) -> np.ndarray:
+        return random.choice(len(self.crops), count, p=self._chances)
 
-    def draw(self, count: int, random: np.random.Generator, *, whole: bool) -> np.ndarray:
-        """Rows of whole crops or of smeared ones, by `targets.chances`."""
-        chances = self._chances[whole]
-        return random.choice(len(self), count, p=chances / chances.sum())
+    def another(self, row: int, random: np.random.Generator) -> int:
+        """Any photo of the same person, however poor. It may be the same one."""
+        other = random.choice(self._rows_of[self.people[row]])
+        return other if self.embeddings[row] @ self.embeddings[other] > _SAME_PERSON else row

@@ -17,6 +17,8 @@ from embinv.training.networks import Embedder
 from embinv.training.onnx_network import OnnxNetwork
 from embinv.vectors import unit
 
+_BATCH = 50
+
 
 @dataclass(frozen=True)
 class BlackBox:
@@ -27,7 +29,6 @@ class BlackBox:
     """
 
     embed: Callable[[np.ndarray], np.ndarray]
-    embeddings: np.ndarray  # of the crops that are trained on
     bridge: np.ndarray  # (512, length)
 
 
@@ -48,6 +49,17 @@ class Recogniser:
         with low_precision():
             maps = self.embedder.maps(faces)
             return maps, F.normalize(self.embedder.head(maps[-1]).float())
+
+    @torch.no_grad()
+    def appearance(self, crops: np.ndarray) -> np.ndarray:
+        """The maps in the middle of each face. They tell a group or an age on other sets of photos too, as the
+        embedding does not."""
+        parts = []
+        for first in range(0, len(crops), _BATCH):
+            _, middle, coarse = self.look(to_tensor(crops[first : first + _BATCH]))[0]
+            halves = [F.adaptive_avg_pool2d(one, (2, 1)) for one in (middle[..., 5:13, 4:10], coarse[..., 2:6, 2:5])]
+            parts.append(torch.cat(halves, 1).flatten(1))
+        return torch.cat(parts).float().cpu().numpy()
 
     def strength(self, maps: list[Tensor]) -> Tensor:
         """How long the embeddings are before they are normalised. Exaggerated features make them longer."""

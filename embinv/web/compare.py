@@ -18,7 +18,7 @@ from embinv.pipeline.asking import guess_by_asking, seconds_to_compare
 from embinv.pipeline.attackers import ONE_FACE, QUICK_BUDGET, best_attack
 from embinv.pipeline.reconstruction import rebuild, reconstruct
 from embinv.protections import parse_protection
-from embinv.protections.checks import call
+from embinv.protections.checks import call, stored_size
 from embinv.protections.seeds import FIRST_KEY
 from embinv.reports import plots
 from embinv.reports.sheets import data_uri, template_picture
@@ -37,7 +37,7 @@ def _row(system: System, spec: str) -> Row | None:
 @lru_cache(maxsize=64)
 def _det(system: System, spec: str) -> plots.Figure | None:
     audit, row = audit_of(system), _row(system, spec)
-    return plots.protections_det(audit, [row]) if audit and row and row.errors.det else None
+    return plots.one_det(audit, row) if audit and row and row.errors.det else None
 
 
 def _rsr(system: System, spec: str, attack: Attack, pair_count: int | None) -> ByFmr:
@@ -109,7 +109,7 @@ class Ladder(_OfRow):
         return {
             "cells": cells,
             "template": {"picture": data_uri(picture), "size": len(result.template), "shown": shown},
-            "bytes": result.template.nbytes,
+            "bytes": stored_size(result.protection, result.template[None]),
             "seconds": seconds_to_compare(system, spec),
             "remarks": call(result.protection, "remarks"),
             "det": _det(system, spec),

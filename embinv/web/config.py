@@ -84,6 +84,7 @@ def _measured(row: Row | None) -> dict[str, Any] | None:
     return {
         "verdicts": {level: step.verdict for level, step in row.steps.items()},
         "limits": {level: step.limit for level, step in row.steps.items() if step.limit},
+        "breaksAt": {level: step.breaks_at for level, step in row.steps.items() if step.breaks_at},
         "eer": None if row.errors.yes_or_no else row.errors.eer,
         "fnmr": fnmr.value,
         "fmr": row.errors.false_matches.value if row.errors.false_matches else row.errors.fmr,
@@ -146,7 +147,7 @@ def _describe(system: System) -> dict[str, Any]:
         "det": results and plots.shuffle_det(results),
         "fnmr": results and results.unprotected.errors.fnmr,
         "measuredOn": results and results.data.get("name", "LFW"),
-        "audit": audit and {"on": audit.data["name"], "fmr": audit.fmr, "fnmr": audit.unprotected.errors.lowest_fnmr},
+        "audit": audit and {"on": audit.data["name"], "fmr": audit.fmr, "fnmr": audit.baseline.lowest_fnmr},
         "protections": [_declared(variants, audit) for variants in offered(system)],
     }
 
