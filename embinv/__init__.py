@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     ATTACKERS: dict[str, type[Attack]]
     PROTECTIONS: dict[str, type[Protection]]
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "ATTACKERS",
     "ATTACKS",

@@ -5,8 +5,10 @@ import pytest
 
 import embinv
 from benchmarks.publish import PAGES, filled
-from embinv.system.registry import LENDER
-from embinv.web.config import published_results
+from embinv._util.files import bundled
+from embinv.measures.staleness import is_stale
+from embinv.measures.stored import evaluation_of, read_evaluation
+from embinv.system.registry import bundled_systems
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -27,8 +29,11 @@ def test_the_readmes_own_protection_and_its_audit_run(made_up, tmp_path, monkeyp
     assert "With the key: broken" in printed and "with no key: broken" in printed
 
 
-def test_outside_embedders_were_measured_with_the_inverter_that_add_borrows():
-    measured = {
-        one.system["checksums"]["inverter.onnx"] for one in published_results().values() if one.system["name"] != "dlib"
-    }
-    assert measured == {embinv.load(LENDER).manifest.checksums["inverter.onnx"]}
+def test_no_published_result_is_stale():
+    for system in map(embinv.load, bundled_systems()):
+        results = evaluation_of(system)
+        assert results.system["inverter"] == system.inverter_key
+        assert not any(row.stale for row in results.audit.protections)
+        assert results.audit.system["inverter"] == system.inverter_key
+    outside = read_evaluation(bundled("assets") / "results/espressif-mbf.json")
+    assert not is_stale(outside.audit) and outside.system["inverter"].endswith(embinv.load().inverter_key)

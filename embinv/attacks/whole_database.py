@@ -137,7 +137,7 @@ class _Columns:
 
 
 def _through(match: Match, stolen: _Columns, own: _Columns, people: np.ndarray) -> Attacker:
-    """Flipping every column changes no pattern. The columns' means tell, unless the key shifts them, and else the skew."""
+    """Flipping every column changes no pattern. The columns' means tell, or if the key shifts them, the skew."""
     order, signs = match
     by_means = np.corrcoef(stolen.means[order] * signs, own.means)[0, 1]
     trust_means = abs(by_means) > 0.6 and stolen.read is own.read

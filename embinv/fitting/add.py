@@ -69,7 +69,7 @@ def _gate(faces: Sequence[Face], source: np.ndarray, female: np.ndarray) -> tupl
     return probe, logits
 
 
-def _corrected(
+def corrected(
     adapter: Adapter, source: np.ndarray, held_out: np.ndarray, seen: Callable[[np.ndarray], np.ndarray]
 ) -> Adapter:
     """The model sees rebuilt faces a little differently from photos. Fitting on those too can make up for it.
@@ -124,7 +124,7 @@ def _fit(
             key = manifest.embedder_key, base.manifest.checksums
             return unit(remember_rows("Rebuilding faces", key, lambda part: model.embedder(base.invert(part)), asked))
 
-        adapter = _corrected(adapter, source[fitting], source[judged], seen)
+        adapter = corrected(adapter, source[fitting], source[judged], seen)
     manifest.provenance["adapter"] = manifest.provenance.get("adapter", {}) | quality
     manifest.provenance["adapter"] |= {"into": reference(base), "faces": len(faces)}
     manifest.licence = f"Embedder: {manifest.licence}. Inverter: {base.manifest.licence}"

@@ -152,7 +152,7 @@ def _best(found: Sequence[Found]) -> tuple[Linking, np.ndarray, np.ndarray]:
 def link(
     enrolment: Enrolment, keyless: Sequence[Outcome], keyed: Sequence[Outcome], steps: tuple[Verdict, Verdict]
 ) -> Links | None:
-    """The best linkers. The outcomes are of attackers who open templates, and `steps` the verdicts that they rest on."""
+    """The best linkers. They build on the attackers who open templates, and rest on the verdicts `steps`."""
     cohort, scheme = enrolment.cohort, enrolment.scheme
     mated = cohort.comparisons[is_mated(cohort.people[cohort.comparisons])]
     most = _MOST_WITH_OWN_KEYS if scheme.key_per_person else _MOST_MATED
@@ -165,7 +165,7 @@ def link(
 
     first, second = cohort.embeddings[mated.T]
     found = list(_with_templates(enrolment, first, second, cohort.people[mated[:, 0]]))
-    without_key, scores, kinds = _best(found + [*map(_by_guesses, with_enough(keyless))])
+    without_key, scores, kinds = _best([*found, *map(_by_guesses, with_enough(keyless))])
     by_keys = [*map(_by_keys, with_enough(keyed))] if scheme.keyed else []
     rivals = [without_key, *(_best([one])[0] for one in by_keys if np.isfinite(one.scores).all())]
     with_keys = max(rivals, key=lambda one: one.linkability.value - (one.shuffled or 0))

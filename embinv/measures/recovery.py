@@ -19,7 +19,7 @@ def gender_accuracy(system: System, embeddings: np.ndarray, victims: Victims) ->
 
 
 def recovery(cohort: Cohort, guess: Guess, *, faces: int | None = None) -> Recovery:
-    """Of guesses at the cohort's first victims. With a system, the first `faces` of them are rebuilt, by default all."""
+    """Of guesses at the cohort's first victims. A system rebuilds the first `faces` of them, by default all."""
     guesses = guess.embeddings
     victims = cohort.victims[: len(guesses)]
     truth, people, exact = victims.embeddings, victims.people, restored(guesses, victims.embeddings)

@@ -34,7 +34,7 @@ def notes(audit: Audit) -> list[str]:
     ]
     stale = ", ".join(dict.fromkeys(row.name for row in audit.protections if row.stale))
     conditions = {
-        f"Stale: {stale}. An earlier embinv measured these with fewer attackers, so none of their steps counts as held.": stale,
+        f"Stale: {stale}. An earlier embinv measured these, so none of their steps counts as held.": stale,
         f"Only a part was run: {', '.join(data.get('part', []))}.": data.get("part"),
         "These are a random sample of the data.": data.get("sampled"),
         "Left out: " + ", ".join(f"{n:,} with {why}" for why, n in left_out.items() if n) + ".": any(left_out.values()),

@@ -86,7 +86,8 @@ class System:
     def inverter_key(self) -> str:
         """Of all the files that a rebuilt face depends on."""
         names = ("prior.npz", "adapter.npz", LEARNT_PRIOR, "inverter.onnx")
-        return fingerprint([*map(self.manifest.checksums.get, names)], self.lender and self.lender.inverter_key)
+        own = fingerprint([*map(self.manifest.checksums.get, names)])
+        return f"{own}-{self.lender.inverter_key}" if self.lender else own
 
     @cached_property
     def inverter(self) -> OnnxInverter:

@@ -86,6 +86,10 @@ class Conditions(nn.Module):
         pose = self.pose(embeddings, torch.cat(_shapes(faces), 1) @ self.components)
         return torch.cat([self.light(embeddings, _light(faces)), _POSE_GAIN * pose], 1)
 
+    def evenly_lit(self, faces: Tensor, embeddings: Tensor) -> Tensor:
+        """The light that would be told if it were the same on both sides."""
+        return self.light(embeddings, (_light(faces) + _light(faces.flip(3))) / 2)
+
     def error(self, faces: Tensor, embeddings: Tensor, told: Tensor) -> Tensor:
         """How far faces are from the colours and sharpness that their embeddings and conditions call for."""
         excess = self.light(embeddings, _light(faces)) - told[:, :LIGHTS]

@@ -34,7 +34,7 @@ class _Duel(Optimiser):
         super().__init__(inverter, muon=5e-3, adam=1.6e-3, momentum=0.8)  # More momentum makes the two circle.
         self.inverter, self.average = inverter, copy.deepcopy(inverter).requires_grad_(False)
         self.module = nn.ModuleDict({"inverter": inverter, "adversary": adversary, "average": self.average})
-        self.parts.append(torch.optim.AdamW(adversary.parameters(), 1.4e-3, (0.0, 0.99), weight_decay=0, fused=True))
+        self.parts.append(torch.optim.AdamW(adversary.parameters(), 2.5e-3, (0.0, 0.99), weight_decay=0, fused=True))
         self.count = torch.zeros(())
         self.module.register_buffer("count", self.count)
 

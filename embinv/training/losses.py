@@ -37,6 +37,12 @@ def weighted_error(fake: Tensor, real: Tensor, weights: Tensor) -> Tensor:
     return ((fake - real).abs().float() * weights).mean() / weights.mean()
 
 
+def lopsidedness(faces: Tensor, weights: Tensor) -> Tensor:
+    """How far small versions are from their mirror images. Streaks, blotches and harsh light lie on one side."""
+    mirrored = faces.flip(3).roll(1, 3)  # Alignment puts the nose half a pixel to the right of the middle.
+    return weighted_error(F.avg_pool2d(faces, 4), F.avg_pool2d(mirrored, 4), weights)
+
+
 def eye_error(fake: Tensor, real: Tensor) -> Tensor:
     """Alignment puts the eyes in one place, so there single pixels can be compared. It acts against blank eyes."""
     return torch.stack([(fake[eye] - real[eye]).abs().mean() for eye in _EYES]).mean()

@@ -171,7 +171,7 @@ class Inverter(nn.Module):
         return F.normalize((embeddings - self.mean) @ self.basis) * self.directions**0.5
 
     def train(self, mode: bool = True) -> "Inverter":
-        """The batch norms keep their statistics. Those of a small batch would let one face's colours shift another's."""
+        """The batch norms keep their statistics. A small batch's would let one face's colours shift another's."""
         super().train(mode)
         for module in self.modules():
             if isinstance(module, nn.BatchNorm2d):

@@ -16,7 +16,15 @@ from embinv.training import targets
 from embinv.training.adversary import Adversary, adversary_loss, realism_loss
 from embinv.training.conditions import Conditions
 from embinv.training.loop import DEVICE, Budget, low_precision, on_device
-from embinv.training.losses import eye_error, face_weights, map_error, nudge, texture_error, weighted_error
+from embinv.training.losses import (
+    eye_error,
+    face_weights,
+    lopsidedness,
+    map_error,
+    nudge,
+    texture_error,
+    weighted_error,
+)
 from embinv.training.networks import Inverter
 from embinv.training.photos import Photos
 from embinv.training.recognisers import Recogniser, Teacher
@@ -30,15 +38,16 @@ WEIGHTS = {
     "texture": 0.1,
     "perceptual": 1.1,
     "maps": 1.0,
-    "identity": 1.5,
+    "identity": 1.1,
     "teacher": 0.65,  # Its gradient is so noisy that a higher weight slows all other learning.
     "caricature": 1.0,
-    "realism": 0.55,
+    "symmetry": 1.2,
+    "realism": 0.9,
 }
-OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 4.5}  # The bridge is a regression, which shrinks that gradient.
-_STRONGEST = 0.75  # A face is a caricature as far as its raw embedding is longer than this share of the photos'.
+OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 3.3}  # The bridge is a regression, which shrinks that gradient.
+_STRONGEST = 0.4  # A face is a caricature as far as its raw embedding is longer than this share of the photos'.
 # How much identity counts at least. Asked for in full, that of a poor photo or of nobody would bring back the faults.
-_POOR_IDENTITY, _STRANGERS_IDENTITY = 0.3, 0.6
+_POOR_IDENTITY, _STRANGERS_IDENTITY = 0.2, 0.55
 _CONDITION_FACES = 8000
 
 
@@ -80,7 +89,6 @@ class Recipe:
         faces, embeddings = photos.faces(usual), photos.embeddings[usual]
         self.conditions = Conditions(faces, embeddings, photos.groups[usual]).to(DEVICE)
         fit_usual_light(inverter, photos, self.conditions)
-        self.quirks = self.conditions(faces, embeddings) - inverter.usual(inverter.code(embeddings)).detach()
         self.resnet = on_device(ResNetMaps(faces[:128]))
         self.strongest = recogniser.strength(recogniser.look(faces[:256])[0]).quantile(_STRONGEST)
         self.adversary = on_device(Adversary())
@@ -137,11 +145,10 @@ class Recipe:
         return Asked(embeddings, self.conditions(real, embeddings), aims, torch.ones_like(own[:, 0]))
 
     def _spares(self, rows: np.ndarray, random: np.random.Generator) -> Asked:
-        """Each gets its usual conditions, as in a finished inverter, and a part of some portrait's quirks."""
+        """They are drawn just as a finished inverter draws them."""
         strangers = self.strangers[random.integers(len(self.strangers), size=self.spare_strangers)]
         embeddings = torch.cat([self.photos.embeddings[rows], strangers])
-        quirks = self.quirks[random.integers(len(self.quirks), size=len(embeddings))]
-        conditions = self.inverter.usual(self.inverter.code(embeddings)) + quirks * torch.rand_like(quirks[:, :1])
+        conditions = self.inverter.usual(self.inverter.code(embeddings))
         weights = [*self.photos.cleanness[rows].clip(_POOR_IDENTITY), *[_STRANGERS_IDENTITY] * len(strangers)]
         return Asked(embeddings, conditions, embeddings, torch.tensor(weights).to(embeddings))
 
@@ -167,6 +174,7 @@ class Recipe:
         losses["identity"] = (asked.weights * (1 - likeness)).mean()
         # Left to the adversary, the spares get the commonest skin tone.
         losses["light"] = self.conditions.error(drawn[paired:], asked.embeddings[paired:], asked.conditions[paired:])
+        losses["symmetry"] = lopsidedness(drawn[paired:], self.places[0])
         if self.teacher:  # It is slow, so it sees only the last portraits and the spare people.
             few = slice(paired - self.swapped, paired + self.spare_people)
             wanted = self.teacher.embeddings[np.concatenate([rows, spare_rows])[few]]

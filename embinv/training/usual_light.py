@@ -28,7 +28,7 @@ def fit_usual_light(inverter: Inverter, photos: Photos, conditions: Conditions) 
     with torch.no_grad():
         codes = inverter.code(photos.embeddings[rows])
         parts = np.array_split(rows, 1 + len(rows) // _BATCH)
-        told = torch.cat([conditions(photos.faces(part), photos.embeddings[part])[:, :LIGHTS] for part in parts])
+        told = torch.cat([conditions.evenly_lit(photos.faces(part), photos.embeddings[part]) for part in parts])
     flaws = torch.tensor(np.column_stack([~photos.whole, 1 - photos.cleanness])[rows]).to(told)
     offset = nn.Linear(flaws.shape[1], LIGHTS, bias=False).to(DEVICE)
     to_colours = conditions.light.whitening.inverse()

@@ -59,11 +59,12 @@ def test_a_yes_or_no_scheme_has_an_operating_point_and_is_linked_by_an_attack(au
     assert "Zhu and Wang" in str(audited) and "4 is weakened on purpose" in str(audited)
 
 
-def test_the_report_opens_with_chance_and_the_verdicts_of_no_protection(audited):
+def test_the_report_explains_its_words_and_opens_with_no_protection(audited):
     text = str(audited)
     assert text.startswith("Broken: ") and "does not make a scheme secure" in text.splitlines()[0]
-    assert text.index("Chance is") < text.index("unprotected\n") < text.index("With one template: broken")
-    assert "With the whole database: held. No attacker here beat chance. The attacker had 300 templates" in text
+    assert text.index("unprotected\n") < text.index("With one template: broken")
+    assert "With the whole database: unproven. No attacker here opened it, but people's templates can be told" in text
+    assert "The attacker had 300 templates" in text and text.count("With leaked pairs") == 1  # Repeats are left out.
     assert list(audited.to_dict())[:3] == ["format", "summary", "unprotected"]
 
 
@@ -104,7 +105,7 @@ def test_the_attackers_people_are_never_victims(made_up):
 @pytest.mark.parametrize(
     ("protect", "cause"),
     [
-        (lambda rows: 1 / 0, "Broken raised ZeroDivisionError in protect"),
+        (lambda rows: 1 / 0, "Broken raised ZeroDivisionError in protect (test_audit.py, line "),
         (lambda rows: sys.exit(), "Broken called sys.exit(None) in protect"),
         (lambda rows: [[0] * i for i in range(1, len(rows) + 2)], "unlike lengths"),
         (lambda rows: rows[0], r"shape (64,) from protect"),
@@ -134,6 +135,7 @@ def test_few_people_give_no_rate_at_an_fmr_that_they_cannot_show(made_up):
 
 
 def test_an_interrupted_run_keeps_its_finished_work_and_a_finished_one_nothing(made_up, monkeypatch, tmp_path):
+    monkeypatch.setenv("EMBINV_THREADS", "1")
     prepared, prepare = [], Learned.prepare
 
     def interrupted_once(self, knowledge):
@@ -186,7 +188,7 @@ def test_an_attribute_is_read_from_the_templates(made_up, cli, tmp_path):
     np.savez(tmp_path / "x.npz", x=rows, people=people, age=ages)
     found = json.loads(cli("audit", tmp_path / "x.npz", "--attribute", "age", "--protection", "biohash", "--json").out)
     age = found["protections"][0]["attributes"]["age"]
-    assert (age["verdict"], age["verdict_with_key"]) == ("held", "broken")
+    assert (age["verdict"], age["verdict_with_key"]) == ("unproven", "broken")
     assert age["accuracy_with_key"]["value"] == pytest.approx(age["unprotected"]["value"], abs=0.1)
     with pytest.raises(SystemExit, match="Choose --attribute from: people, age"):
         cli("audit", tmp_path / "x.npz", "--attribute", "height")
@@ -196,11 +198,12 @@ def test_odd_names_reach_every_plot_and_the_latex_compiles(made_up, tmp_path):
     odd = [type("Odd", (Nothing,), {"name": name})() for name in ("_σ", "加密")]  # noqa: RUF001
     embinv.audit(*made_up, [*odd, "ive"]).save(tmp_path)
     assert all(name in (tmp_path / "det.svg").read_text(encoding="utf-8") for name in ("1. _σ", "2. 加密"))  # noqa: RUF001
-    source = (tmp_path / "audit.tex").read_text(encoding="utf-8")
-    assert r"\ensuremath{\sigma}" in source and "n = 450" in source and "Skipped ive" in source
+    source, details = ((tmp_path / f"{name}.tex").read_text(encoding="utf-8") for name in ("audit", "details"))
+    assert source.count(r"\begin{table") == 1 and "biohash" not in (tmp_path / "references.bib").read_text("utf-8")
+    assert r"\ensuremath{\sigma}" in source and "n = 450" in details and "Skipped ive" in source
     if not shutil.which("pdflatex"):
         pytest.skip("needs pdflatex to compile the tables")
     (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{audit}\end{document}"
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{audit}\input{details}\end{document}"
     )
     subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, check=True, capture_output=True, input=b"")

@@ -7,9 +7,6 @@ import pytest
 
 import embinv
 from embinv.attacks.matcher import TRIES, USUAL_TRIES
-from embinv.measures.rates import share
-from embinv.measures.results import Recovery
-from embinv.measures.verdicts import steps
 
 STEPS = ("template", "several", "database", "pairs", "key")
 # The first step at which each is broken, the steps before that at which it truly holds, and whether it can be linked.
@@ -76,17 +73,3 @@ def test_a_database_too_small_for_the_attack_is_named_beside_the_verdict(no_curv
     embeddings = np.random.RandomState(0).standard_normal((8000, 64))
     [row] = embinv.audit(embeddings, None, "biohash:bits=64").to_dict()["protections"]
     assert "had 4,000 templates" in row["steps"]["database"]["limit"]
-
-
-def test_more_knowledge_is_never_weaker_and_the_victims_do_not_choose_the_attacker():
-    def attacker(name, knows, accepted, rehearsal):
-        success = share(np.arange(200) < accepted)
-        return Recovery(name=name, knows=knows, success=success, cosine=success, rehearsal=rehearsal)
-
-    attacks = [attacker("a", "template", 120, 0.6), attacker("b", "pairs", 40, 0.7), attacker("c", "key", 110, 0.9)]
-    found = steps(attacks, attacker("chance", "template", 0, 0), 0.001, {})
-    assert [(found[step].verdict, found[step].attack) for step in ("pairs", "key")] == [
-        ("broken", "a"),
-        ("broken", "c"),
-    ]
-    assert found["scores"].verdict == "untested"

@@ -26,8 +26,16 @@ def test_the_seed_alone_gives_the_key_and_never_the_randomness(embeddings, monke
     assert restored(embinv.attack("decrypt", first, protection=CKKS, seed=8).embeddings, embeddings[0]).all()
     with pytest.raises(embinv.ProtectionError, match="another key"):
         CKKS.decrypt(first, seed=9)
-    with pytest.raises(embinv.ProtectionError, match="damaged"):
-        CKKS.decrypt(first[:, ::-1], seed=8)
+
+
+def test_a_template_that_cannot_be_opened_is_said_why(embeddings):
+    template = CKKS.protect(embeddings[:1], seed=8)
+    header = template.tobytes().index(b"\x5e\xa1\x10")
+    other_version, cut_short = template.copy(), template.copy()
+    other_version[0, header + 3 : header + 5], cut_short[0, 5000:] = (9, 7), 0
+    for rows, cause in ((template[:, ::-1], "no ciphertext"), (other_version, "SEAL 9.7"), (cut_short, "cut short")):
+        with pytest.raises(embinv.ProtectionError, match=cause):
+            CKKS.decrypt(rows, seed=8)
 
 
 def test_its_verdicts(made_up):

@@ -76,3 +76,21 @@ def test_a_protections_stored_results_open_whole(system, tmp_path):
 )
 def test_a_released_embedder_never_changes(name, checksum):
     assert sha256(embinv.load(name).folder / "embedder.onnx") == checksum
+
+
+def test_results_from_before_the_guessing_game_keep_their_figures_and_show_nothing_as_held(system, tmp_path):
+    stored = json.loads((HERE / "ckks.json").read_bytes())
+    stored["system"]["checksums"] = system.manifest.checksums
+    folder = shutil.copytree(system.folder, tmp_path / "own", ignore=shutil.ignore_patterns("protections"))
+    (folder / "protections/ckks").mkdir(parents=True)
+    (folder / "protections/ckks/results.json").write_text(json.dumps(stored))
+    audit = evaluation_of(embinv.load(folder)).audit
+    assert stored["format"] == 2 and figures(stored["audit"]) == figures(audit.model_dump(exclude_defaults=True))
+    [old], [row] = stored["audit"]["protections"], audit.protections
+    assert old["steps"]["pairs"]["verdict"] == old["linking"]["verdict"] == "held"
+    assert (row.steps["pairs"].verdict, row.linking.verdict, row.steps["key"].verdict) == (
+        "untested",
+        "untested",
+        "broken",
+    )
+    assert "Stale: ckks" in str(audit_report(audit))

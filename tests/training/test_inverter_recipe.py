@@ -15,7 +15,8 @@ def test_the_hinge_loss_by_hand():
 def test_each_part_of_the_face_has_a_head_that_sees_nothing_else():
     torch.manual_seed(0)
     faces = torch.randn(1, 3, 112, 112, requires_grad=True)
-    for part, scores in zip(PARTS, Adversary(4).parts(faces, torch.zeros(1, 4)), strict=True):
+    maps = [torch.zeros(1, width, side, side) for width, side in ((64, 28), (128, 14), (256, 7), (96, 14))]
+    for part, scores in zip(PARTS, Adversary()(faces, maps)[1:3], strict=True):
         seen = torch.autograd.grad(scores.sum(), faces)[0] != 0
         assert seen[part].all() and seen.sum() == seen[part].numel()
 
@@ -60,3 +61,11 @@ def test_the_texture_loss_weighs_the_amount_of_detail_and_not_its_place():
     real = 10 * torch.randn(1, 3, 112, 112)
     assert losses.texture_error(real.roll((8, 24), (2, 3)) + 0.3, real) < 1e-6
     assert losses.texture_error(2 * real, real) == pytest.approx(np.log(4) ** 2, rel=0.02)
+
+
+def test_a_streak_on_one_cheek_makes_a_face_lopsided_and_one_on_each_does_not():
+    face, everywhere = torch.zeros(1, 3, 112, 112), torch.ones(28, 28)
+    face[..., 60:64, 32:36] = 1
+    assert losses.lopsidedness(face, everywhere) > 0
+    face[..., 60:64, 77:81] = 1
+    assert losses.lopsidedness(face, everywhere) == 0

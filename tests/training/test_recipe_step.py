@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from embinv.datasets.labels import Label
+from embinv.datasets.faces import Face
 from embinv.training import recipe
 from embinv.training.export import load_weights
 from embinv.training.inverter import train_inverter
@@ -18,13 +18,17 @@ def recogniser(system):
     return Recogniser(embedder)
 
 
+def photos_of(crops, embeddings, people):
+    return Photos([Face(str(row), bytes, str(one)) for row, one in enumerate(people)], crops, embeddings, embeddings)
+
+
 @pytest.fixture(scope="module")
 def steps(system, recogniser, strangers):
-    crops = strangers[:, 0]
-    boxes = np.tile([0, 0, 112, 112], (len(crops), 1))
-    photos = Photos(crops, np.arange(len(crops)), boxes, system.embed(crops), [Label()] * len(crops))
+    crops = strangers[:60].reshape(-1, 112, 112, 3)
+    photos = photos_of(crops, system.embed(crops), np.arange(120) // 2)
     load_weights(inverter := Inverter(), system.file("inverter.onnx"))
-    return recipe.Recipe(inverter, recogniser, photos, budget=Budget(batch=4), teacher=None, realism_from=0.5)
+    made_up = system.learnt_prior.draw(8)
+    return recipe.Recipe(inverter, recogniser, photos, made_up, budget=Budget(batch=4), teacher=None, realism_from=0.5)
 
 
 def gradient(steps, done):
@@ -34,11 +38,11 @@ def gradient(steps, done):
     return steps.inverter.pixels.weight.grad.clone()
 
 
-@pytest.mark.parametrize("name", sorted(set(recipe.WEIGHTS) - {"teacher", "caricature", "oddness"}))
+@pytest.mark.parametrize("name", sorted(set(recipe.WEIGHTS) - {"teacher", "caricature"}))
 def test_each_loss_reaches_the_inverter_and_the_adversarys_wait_their_turn(steps, name, monkeypatch):
     monkeypatch.setattr(recipe, "WEIGHTS", dict.fromkeys(recipe.WEIGHTS, 0) | {name: 1})
-    assert gradient(steps, done=0).any() == (name not in ("realism", "parts"))
-    assert name not in ("realism", "parts") or gradient(steps, done=0.5).any()
+    assert gradient(steps, done=0).any() == (name != "realism")
+    assert name != "realism" or gradient(steps, done=0.5).any()
 
 
 def test_only_a_face_stronger_than_the_photos_counts_as_a_caricature(steps, monkeypatch):
@@ -48,18 +52,18 @@ def test_only_a_face_stronger_than_the_photos_counts_as_a_caricature(steps, monk
         assert gradient(steps, done=0).any() == pushed
 
 
-def test_only_a_face_odder_than_the_photos_is_pushed_back(steps, monkeypatch):
-    monkeypatch.setattr(recipe, "WEIGHTS", dict.fromkeys(recipe.WEIGHTS, 0) | {"oddness": 1})
-    for oddest, pushed in ((0.01, True), (1000.0, False)):
-        monkeypatch.setattr(steps, "oddest", oddest)
-        assert gradient(steps, done=0).any() == pushed
+def test_the_batch_norms_keep_their_statistics(steps):
+    before = {name: one.clone() for name, one in steps.inverter.train().named_buffers()}
+    gradient(steps, done=1)
+    assert all(torch.equal(one, before[name]) for name, one in steps.inverter.named_buffers())
 
 
-def test_a_face_upside_down_is_odder_than_the_photo(steps, recogniser, faces):
-    upright, turned = (
-        steps.oddness(recogniser.look(one)[0][1]) for one in (to_tensor(faces), to_tensor(faces).flip(2))
-    )
-    assert (turned > upright).all()
+def test_a_portrait_may_be_asked_for_by_another_photo_of_its_person(steps, monkeypatch):
+    monkeypatch.setattr(steps.photos, "another", lambda row, random: row + 1)
+    rows, known = np.array([0, 2, 4, 6]), steps.photos.embeddings
+    asked = steps._portraits(rows, steps.photos.faces(rows), known[rows], np.random.default_rng(0))
+    assert torch.equal(asked.embeddings, known[[1, 2, 4, 6]])
+    assert (asked.aims[0] @ known[0]).item() == pytest.approx((asked.aims[0] @ known[1]).item(), abs=1e-5)
 
 
 def test_a_blurred_face_is_weaker_than_the_photo(recogniser, faces):
@@ -74,39 +78,8 @@ def test_a_network_of_the_users_own_can_be_trained(recogniser, faces, tmp_path):
     own = torch.nn.Sequential(
         *layers, torch.nn.Conv2d(32, 32, 1), torch.nn.Conv2d(32, 3, 1), torch.nn.Upsample(scale_factor=8)
     )
-    embeddings, boxes = recogniser.embed(faces), np.tile([0, 0, 112, 112], (len(faces), 1))
+    embeddings = recogniser.embed(faces)
     before = (own(embeddings) - to_tensor(faces)).square().mean()
-    budget, rows = Budget(steps=20, batch=4), np.arange(len(faces))
-    train_inverter(
-        own,
-        recogniser.embedder,
-        faces,
-        rows,
-        boxes,
-        faces,
-        budget=budget,
-        checkpoint=tmp_path / "run.pt",
-        embeddings=embeddings.cpu().numpy(),
-    )
+    photos, budget = photos_of(faces, embeddings.cpu().numpy(), range(len(faces))), Budget(steps=20, batch=4)
+    train_inverter(own, recogniser, photos, np.zeros((0, 512)), faces, budget=budget, checkpoint=tmp_path / "run.pt")
     assert (own(embeddings) - to_tensor(faces)).square().mean() < 0.9 * before
-
-
-@pytest.mark.parametrize(("smeared", "nobodies"), [(0, [3, 9]), (1, [3, 8, 9])])
-def test_strangers_smeared_spares_and_some_photographs_are_judged_as_nobody(steps, monkeypatch, smeared, nobodies):
-    monkeypatch.setattr(steps.photos, "smeared", torch.full_like(steps.photos.smeared, smeared))
-    seen, tell_apart = [], steps.tell_apart
-    monkeypatch.setattr(steps, "tell_apart", lambda *given: seen.append(given[2]) or tell_apart(*given))
-    gradient(steps, done=1)
-    # Four photographs, their four reconstructions, a spare person and a stranger.
-    assert (seen[0] == seen[0][-1]).all(1).nonzero().flatten().tolist() == nobodies
-
-
-def test_the_adversary_sees_the_middle_of_a_smeared_crop_and_all_of_a_whole_one(steps, monkeypatch):
-    seen, tell_apart = [], steps.tell_apart
-    monkeypatch.setattr(steps, "tell_apart", lambda *given: seen.append(given) or tell_apart(*given))
-    gradient(steps, done=1)
-    faces, maps, claims = seen[0]
-    heeded = torch.autograd.grad(tell_apart(faces.requires_grad_(), maps, claims), faces)[0].any(1)
-    # The first photograph and the first reconstruction are the smeared ones.
-    assert heeded[:, :40].any((1, 2)).tolist() == [row not in (0, 4) for row in range(10)]
-    assert heeded[:, 66:78, 32:44].any((1, 2)).all()

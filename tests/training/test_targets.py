@@ -3,32 +3,45 @@ import pytest
 import torch
 
 from embinv.datasets.labels import Label
-from embinv.training.targets import FACE, chances, soften_backdrop
+from embinv.training.targets import FACE, chances, cleanness, groups_and_ages, soften_backdrop
 
 
-def test_sharp_photos_are_preferred_within_a_group_and_never_between_groups(faces):
-    crops = [faces[0] // divisor for divisor in (1, 2, 3, 4)]
-    drawn = chances(crops, np.eye(4), [Label(group=name) for name in ("light", "light", "dark", "dark")])
-    assert drawn[0] == drawn[2] == 2 * drawn[1] == 2 * drawn[3]
+def spoilt(crop, fault):
+    crop = crop.copy()
+    if fault == "sunglasses":
+        crop[44:60, 26:86] = 10
+    if fault == "hat":
+        crop[:42] = (20, 30, 90)
+    if fault == "side light":
+        crop[:, :56] //= 3
+    if fault == "misplaced":
+        crop = np.roll(crop, 14, axis=0)
+    return crop // 3 if fault == "dim" else crop
 
 
-def test_a_misplaced_face_is_drawn_less(faces):
-    crop = faces[0].copy()
-    crop[44:100] = np.roll(crop[44:100], 20, axis=0)  # It is as sharp as before.
-    drawn = chances([crop] + [faces[0]] * 7, np.eye(8), [Label()] * 8)
-    assert drawn[0] == pytest.approx(drawn[1] / 4)
+@pytest.mark.parametrize("fault", ["sunglasses", "hat", "side light", "misplaced", "dim"])
+def test_a_spoilt_photo_is_not_clean(fault, faces):
+    crops = np.array([spoilt(faces[0], fault), *[faces[0]] * 59])
+    found = cleanness(crops, np.full(60, ""), np.ones(60, bool))
+    assert found[0] < 0.5 and (found[1:] == 1).all()
 
 
-def test_a_rare_age_is_drawn_more_whether_it_is_labelled_or_guessed(faces):
-    labels = [Label(age=age) for age in (70, 20, 25, 30, 39)] + [Label()] * 5
-    drawn = chances([faces[0]] * 10, np.eye(2)[[0, 1, 1, 1, 1] * 2], labels)
-    assert drawn / drawn[1] == pytest.approx([4**0.6, 1, 1, 1, 1] * 2)
+def test_photos_are_ranked_within_a_group_and_never_between_groups(faces):
+    crops = np.array([faces[0] // 3] * 5 + [faces[0]] * 55)
+    assert (cleanness(crops, np.array(["dark"] * 5 + ["light"] * 55), np.ones(60, bool)) == 1).all()
 
 
-def test_a_guess_of_gender_changes_nobodys_chances(faces):
-    labels = [Label(female=female, age=30) for female in (True, False)] + [Label()] * 4
-    drawn = chances([faces[0]] * 6, np.eye(2)[[0, 1, 0, 1, 1, 1]], labels)
-    assert drawn[2:] == pytest.approx(drawn[2])
+def test_each_person_counts_once_and_a_rare_kind_more_than_its_share():
+    chosen, people = np.arange(101) > 0, np.array([0, 1, 1, *range(2, 100)])
+    drawn = chances(chosen, people, np.array(["common"] * 91 + ["rare"] * 10))
+    assert drawn[0] == 0 and drawn[1] + drawn[2] == pytest.approx(drawn[3]) and 0.3 < drawn[91:].sum() < 0.5
+
+
+def test_a_missing_label_is_guessed_from_all_of_a_persons_photos():
+    labels = [Label(group="a", age=20), Label(group="b", age=70)] * 10 + [Label()] * 3
+    looks = np.array([[1.0, 0], [0, 1]] * 10 + [[0, 1], [0, 1], [1, 0]])
+    groups, ages = groups_and_ages(labels, looks, np.array([*range(20), 20, 20, 20]))
+    assert groups[-3:].tolist() == ["b"] * 3 and ages[-1] == ages[1] != ages[0]
 
 
 def test_the_backdrop_loses_its_detail_and_the_face_none():

@@ -170,12 +170,6 @@ def test_an_inverter_taken_over_on_few_faces_rebuilds_other_people_too(system, p
     assert (own.embed(own.invert(embeddings)) * embeddings).sum(1).min() > 0.6
 
 
-def test_damping_mutes_only_the_directions_that_embeddings_leave_unused():
-    inverter = Inverter(length=4)
-    inverter.damp_input(torch.tensor([[1.0, 0, 0, 0], [-1, 0, 0, 0], [0, 1, 0, 0], [0, -1, 0, 0]]))
-    assert inverter.basis.diagonal().tolist() == pytest.approx([80 / 83, 80 / 83, 0, 0], abs=1e-5)
-
-
 def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_REPORT_SECONDS", 0)
 

@@ -14,15 +14,18 @@ export function bytesText(bytes) {
 
 export const timeText = (seconds) => (seconds < 1e-4 ? "<0.1 ms" : `${Number((1000 * seconds).toPrecision(1))} ms`);
 
+function groupOf(measured) {
+  const verdicts = WITHOUT_KEY.map((level) => measured?.verdicts[level]);
+  if (isOpen(verdicts[0])) return "alone";
+  if (verdicts.some(isOpen)) return "keyless";
+  if (isOpen(measured?.linking?.verdict)) return "linked";
+  if (verdicts.includes("unproven")) return "unproven";
+  return verdicts.every((verdict) => verdict === "held") ? "held" : "unknown";
+}
+
 function sorted(rows) {
-  const groups = { unknown: [], alone: [], keyless: [], linked: [], held: [] };
-  for (const row of rows) {
-    const verdicts = row.measured?.verdicts ?? {};
-    const open = WITHOUT_KEY.find((level) => isOpen(verdicts[level]));
-    const held = WITHOUT_KEY.every((level) => verdicts[level] === "held");
-    const linked = isOpen(row.measured?.linking?.verdict);
-    groups[open === "template" ? "alone" : open ? "keyless" : linked ? "linked" : held ? "held" : "unknown"].push(row);
-  }
+  const groups = { unknown: [], alone: [], keyless: [], linked: [], unproven: [], held: [] };
+  for (const row of rows) groups[groupOf(row.measured)].push(row);
   return groups;
 }
 
@@ -33,13 +36,20 @@ function about(rows, [one, many], rest) {
 }
 
 export function findings(rows) {
-  const { unknown, alone, keyless, linked, held } = sorted(rows.filter(({ protection }) => !protection.missing));
+  const { unknown, alone, keyless, linked, unproven, held } = sorted(
+    rows.filter(({ protection }) => !protection.missing),
+  );
   const opened = (level) => held.filter(({ measured }) => isOpen(measured.verdicts[level]));
   const costly = held.filter(({ measured }) => measured.fnmr > 0.2);
   const sentences = [
     about(alone, ["gives", "give"], "faces away from the stored template alone"),
-    about(keyless, ["hides", "hide"], "a single template, but an attacker with more leaked data needs no key"),
+    about(keyless, ["gives", "give"], "them to an attacker with more leaked data and no key"),
     about(linked, ["gave", "gave"], "no face away here, but anybody can tell that two databases hold the same person"),
+    about(
+      unproven,
+      ["is", "are"],
+      "unproven: nobody here got a face without the key, but the templates do depend on the face",
+    ),
     about(held, ["held", "held"], "against every attacker here who has stolen data but no key"),
     ...costly.map((row) => about([row], ["turns"], `away ${percent(row.measured.fnmr)} of genuine attempts, though`)),
     opened("scores").length

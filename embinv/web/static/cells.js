@@ -8,6 +8,11 @@ import { verdictOf } from "./verdict.js";
 /** The FMR of the measured rates, so that a face and the rate beside it are judged alike. */
 export const fmr = () => config.fmrs.find((one) => one === system().audit?.fmr) ?? state.fmr;
 
+function missed(verdict) {
+  if (isOpen(verdict)) return "Missed, but not safe";
+  return verdict === "unproven" ? "Missed, but unproven" : "Missed this face";
+}
+
 /** `verdict` is what was measured for the whole step, which may give the attacker more than this cell did. */
 export function judgement(cell, verdict) {
   const { accepted, score, threshold } = verdictOf(cell, fmr());
@@ -16,7 +21,7 @@ export function judgement(cell, verdict) {
     ? ["won", "Attacker wins"]
     : verdict === "held" && !system().madeUp
       ? ["held", "Attacker fails"]
-      : ["open", isOpen(verdict) ? "Missed, but not safe" : "Missed this face"];
+      : ["open", missed(verdict)];
   const passes = cell.isDistance ? (accepted ? "under" : "over") : accepted ? "over" : "under";
   return {
     tone,

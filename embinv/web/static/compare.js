@@ -93,7 +93,7 @@ function about() {
   const plain = `With no protection a template takes ${bytesText(4 * length)}`;
   if (!audit) return `${plain}. ${howToMeasure()}`;
   const errors = audit.fnmr ? `, and ${percent(audit.fnmr.value, 1)} of genuine attempts are turned away` : "";
-  return `${plain}${errors}. Rates are measured on ${audit.on}, attacked as here: the leaked pairs are made-up people. A scheme that no attack here breaks is not thereby secure.`;
+  return `${plain}${errors}. Rates are measured on ${audit.on}, attacked as here: the leaked pairs are made-up people. Green means that every attacker failed and that people's templates could not be told apart. Unproven means that they could, so a better attacker may win. Neither makes a scheme secure.`;
 }
 
 export function drawCompare() {
@@ -131,7 +131,7 @@ function saveGrid(rows) {
     const { picture, tone, outcome, score, rate } = cellFacts(row, level);
     const lines = [outcome, score, rate, `by ${shownCell(row, level).attack}`];
     const title = level === LEVELS[0] ? row.protection.title : "";
-    return { picture, title, lines, accepted: tone === "won", current: isChosen(row, level) };
+    return { picture, title, lines, accepted: tone === "won", unsure: tone === "open", current: isChosen(row, level) };
   };
   const heading = (row) => ({ title: row.protection.title, lines: Object.values(rowFacts(row)) });
   const figure = [

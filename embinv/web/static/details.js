@@ -9,7 +9,8 @@ const pane = $("#protection-details");
 const WORDS = {
   broken: "attacker wins",
   leaks: "attacker sometimes wins",
-  held: "attacker failed",
+  unproven: "unproven: nobody opened it here, but it depends on the face",
+  held: "attacker failed, and people cannot be told apart",
   untested: "not tested",
 };
 const STEPS = {
@@ -53,6 +54,8 @@ function whatHappened(cell) {
   return `This attacker ${summary.replace(/^./, (letter) => letter.toLowerCase())}${spare}${isChance ? "" : ` (${cell.attack})`}`;
 }
 
+const breakingPoint = (tries) => tries && `From ${tries.toLocaleString("en")} tries on.`;
+
 function verdicts({ measured, protection }) {
   const entry = (title, verdict, note) => [
     make("dt", {}, title),
@@ -61,7 +64,7 @@ function verdicts({ measured, protection }) {
   const links = Object.entries(LINKS).slice(0, protection.keyed ? 2 : 1);
   return [
     ...Object.entries(STEPS).flatMap(([level, title]) =>
-      entry(title, measured.verdicts[level], measured.limits[level]),
+      entry(title, measured.verdicts[level], measured.limits[level] ?? breakingPoint(measured.breaksAt[level])),
     ),
     ...links.flatMap(([name, title]) => entry(title, measured[name]?.verdict)),
   ];
@@ -74,7 +77,7 @@ function errors({ measured, protection, question }) {
   }
   const { eer, fnmr, fmr } = measured;
   const level = eer ? ` where ${fmrName(fmr)} of strangers pass` : "";
-  return `Linking is telling that two databases hold the same person. It turns away ${percent(fnmr, 1)} of genuine attempts${level}.`;
+  return `Linking is telling that two databases hold the same person. This protection turns away ${percent(fnmr, 1)} of genuine attempts${level}.`;
 }
 
 export function drawDetails(row, cell) {

@@ -6,18 +6,19 @@ import { system } from "./state.js";
 const CELL = 168;
 const GAP = 10;
 const LINE = 20;
-const COLOURS = { ink: "#1a2130", soft: "#475467", alarm: "#b42318", mark: "#4338ca" };
+const COLOURS = { ink: "#1a2130", soft: "#475467", alarm: "#b42318", caution: "#b54708", mark: "#4338ca" };
 
 function writeLines(context, lines, x, y) {
   for (const [i, line] of lines.entries()) context.fillText(line, x, y + LINE * (i + 1) - 5, CELL);
 }
 
-async function drawTile(context, { picture, title = "", lines = [], accepted, current }, x, y) {
+async function drawTile(context, { picture, title = "", lines = [], accepted, unsure, current }, x, y) {
   const image = picture && make("img", { src: picture });
   await image?.decode();
   Object.assign(context, { fillStyle: COLOURS.ink, font: "bold 15px system-ui, sans-serif" });
   writeLines(context, [title], x, image || !lines.length ? y : y + 2 * LINE);
-  Object.assign(context, { fillStyle: accepted ? COLOURS.alarm : COLOURS.soft, font: "13px system-ui, sans-serif" });
+  const tone = accepted ? "alarm" : unsure ? "caution" : "soft";
+  Object.assign(context, { fillStyle: COLOURS[tone], font: "13px system-ui, sans-serif" });
   writeLines(context, lines, x, y + (image ? LINE + CELL + 2 : 3 * LINE));
   if (image) context.drawImage(image, x, y + LINE, CELL, CELL);
   Object.assign(context, { strokeStyle: COLOURS.mark, lineWidth: 3 });
