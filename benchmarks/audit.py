@@ -1,6 +1,11 @@
-"""The time and memory of `embinv audit`, with the README's plugin and with all protections."""
+"""The time and memory of `embinv audit`, with the README's plugin and with all protections.
+
+EMBINV_THREADS=1 times it on one thread. Runs that print the same mark gave the same figures.
+"""
 
 import argparse
+import hashlib
+import json
 import os
 import re
 import subprocess
@@ -33,8 +38,11 @@ def run(count: int, root: Path, *, plugin: bool) -> None:
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
             time.sleep(0.05)
+        rows = json.loads(Path(scratch, "audit.json").read_bytes())["protections"]
+    repeatable = json.dumps([row for row in rows if row["name"] != "ckks"])  # Each encryption is new.
+    figures = hashlib.sha256(repeatable.encode()).hexdigest()[:8]
     what = f"{'One plugin' if plugin else 'All protections'} on {count:,} embeddings"
-    print(f"{what}: {time.perf_counter() - began:.0f} s, {peak / 1e9:.2f} GB, exit {process.returncode}", flush=True)
+    print(f"{what}: {time.perf_counter() - began:.0f} s, {peak / 1e9:.2f} GB, figures {figures}", flush=True)
 
 
 def main() -> None:

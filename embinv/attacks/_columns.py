@@ -3,6 +3,8 @@
 Columns rise and fall together in a pattern that such a key leaves as it is.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 Match = tuple[np.ndarray, np.ndarray]  # their column and its sign for each of ours
@@ -79,17 +81,38 @@ def flipped_columns(theirs: np.ndarray, ours: np.ndarray) -> Match | None:
     return _matched(_pattern(theirs), _pattern(ours), np.arange(width), min(_MATCHED, 0.15 + 3 / width**0.5))
 
 
-def moved_columns(theirs: np.ndarray, ours: np.ndarray, sizes: tuple[np.ndarray, np.ndarray]) -> Match | None:
-    """For one that does, which takes a search. `sizes` are traits of the columns that the key may spare."""
-    stolen, own = _pattern(theirs), _pattern(ours)
+def _sizes(values: np.ndarray) -> np.ndarray:
+    """Traits of each column that a key may spare."""
+    mean, spread = values.mean(0, dtype=float), values.std(0, dtype=float) + 1e-300
+    return np.column_stack([np.abs(mean) / spread, np.log(spread)] * 3).clip(-30, 30)
+
+
+def _subspace(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The projector onto the directions that faces fill, as its pattern and its diagonal.
+
+    It holds only where the key scales all columns alike, and then takes far fewer rows than any other pattern.
+    """
+    variances, vectors = np.linalg.eigh(np.atleast_2d(np.cov(values.T)))
+    variances = variances.clip(0) / (variances.mean() + 1e-300)
+    level = 1.5 * _UNUSED + min(np.median(variances), 0.3)  # Noise fills the other directions a little.
+    projector = (vectors * (variances / (variances + level)) @ vectors.T).astype(np.float32)
+    return projector - np.diag(projector.diagonal()), projector.diagonal()[:, None]
+
+
+def _orders(stolen: np.ndarray, own: np.ndarray, values: tuple[np.ndarray, np.ndarray]) -> Iterator[np.ndarray]:
+    (theirs, their_diagonal), (ours, our_diagonal) = map(_subspace, values)
+    yield _order(theirs, ours, [their_diagonal, our_diagonal])
+    yield _order(_unsigned(theirs), _unsigned(ours), [their_diagonal, our_diagonal])
     spectra = _spectrum(stolen), _spectrum(own)
     traits = [_traits(*one) for one in spectra]
-    with_sizes = [np.hstack(both) for both in zip(traits, sizes, strict=True)]
-    subspaces = [_flattened(*one) for one in spectra]
-    ways = (
-        (*subspaces, with_sizes),
-        (_unsigned(stolen), _unsigned(own), with_sizes),
-        (_unsigned(stolen), _unsigned(own), traits),
-        (*map(_unsigned, subspaces), traits),
-    )
-    return next(filter(None, (_matched(stolen, own, _order(*way), _MATCHED) for way in ways)), None)
+    with_sizes = [np.hstack([some, _sizes(rows)]) for some, rows in zip(traits, values, strict=True)]
+    yield _order(_unsigned(stolen), _unsigned(own), with_sizes)
+    yield _order(_unsigned(stolen), _unsigned(own), traits)
+    yield _order(_unsigned(_flattened(*spectra[0])), _unsigned(_flattened(*spectra[1])), traits)
+
+
+def moved_columns(theirs: np.ndarray, ours: np.ndarray, values: tuple[np.ndarray, np.ndarray]) -> Match | None:
+    """For one that does, which takes a search. `values` are the columns before they were made into features."""
+    stolen, own = _pattern(theirs), _pattern(ours)
+    matches = (_matched(stolen, own, order, _MATCHED) for order in _orders(stolen, own, values))
+    return next(filter(None, matches), None)

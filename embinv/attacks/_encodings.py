@@ -13,10 +13,16 @@ _SAMPLE = 2048  # rows
 
 def standardised(templates: np.ndarray, read: Encoding = np.asarray, precision: type = np.float32) -> Encoding:
     """Each column around its own mean and at its own scale, however large or small that is."""
-    sample = read(templates[:_SAMPLE]).astype(float)
-    mean, spread = sample.mean(0), sample.std(0)
+    sample = read(templates[:_SAMPLE])
+    mean, spread = sample.mean(0, dtype=float), sample.std(0, dtype=float)
     spread[spread <= 1e-12 * np.abs(mean)] = np.inf
-    return lambda rows: ((read(rows) - mean) / spread).clip(-30, 30).astype(precision)
+
+    def encode(rows: np.ndarray) -> np.ndarray:
+        numbers = read(rows) - mean
+        numbers /= spread  # in place, since templates can be huge
+        return numbers.clip(-30, 30, out=numbers).astype(precision, copy=False)
+
+    return encode
 
 
 def ranked(templates: np.ndarray) -> Encoding:

@@ -18,6 +18,7 @@ from embinv.vectors import cosine, unit
 _KEYS, _GLANCED_AT = 48, 12
 _DRAWS, _WIDEST = 3000, 2048
 _RELATED, _SAME = 0.3, 0.98  # correlations between the same people's templates under two keys
+_SECOND_TRY = 0.1  # A guess that must be tried with both signs has to be this much closer.
 _SMOOTHING = 1e-3  # of the mean variance
 
 
@@ -93,5 +94,5 @@ def rehearsed(knowledge: Knowledge, attacker: Attacker) -> float:
     for key in own_keys(_KEYS + 8)[_KEYS:]:
         guess = attacker(templates_of(knowledge.protection, people, key))
         found = cosine(guess.embeddings, people)
-        cosines.append(np.abs(found) if guess.unsigned else found)
+        cosines.append(np.abs(found) - _SECOND_TRY if guess.unsigned else found)
     return float(np.mean(cosines))

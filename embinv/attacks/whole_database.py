@@ -72,11 +72,6 @@ def _lopsided(theirs: np.ndarray, ours: np.ndarray) -> float:
     return float(unit(first) @ unit(second))
 
 
-def _sizes(rows: np.ndarray) -> np.ndarray:
-    mean, spread = rows.mean(0, dtype=float), rows.std(0, dtype=float) + 1e-300
-    return np.column_stack([np.abs(mean) / spread, np.log(spread)] * 3).clip(-30, 30)
-
-
 def _explained(features: np.ndarray, along: np.ndarray) -> np.ndarray:
     """The share of each column's variance that lies along these orthonormal columns, beyond what luck gives."""
     centred = features - features.mean(0)
@@ -154,9 +149,10 @@ def _by_columns(knowledge: Knowledge, database: np.ndarray, people: np.ndarray) 
             continue
         if match := flipped_columns(stolen.features, own.features):
             return _through(match, stolen, own, people)
-        unmatched.append((stolen, own))
+        if own.values.shape[1] <= max(knowledge.length, templates.shape[1]):  # A search among more takes too long.
+            unmatched.append((stolen, own))
     for stolen, own in unmatched:
-        if match := moved_columns(stolen.features, own.features, (_sizes(stolen.values), _sizes(own.values))):
+        if match := moved_columns(stolen.features, own.features, (stolen.values, own.values)):
             return _through(match, stolen, own, people)
     return None
 

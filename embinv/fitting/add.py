@@ -76,14 +76,19 @@ def corrected(
 
     `seen` gives its embeddings of the faces that are rebuilt from the adapter's outputs.
     """
-    asked = adapter(source[:: -(-len(source) // _REBUILT)])
-    again, mean = seen(asked), source.mean(0)
-    gate = (adapter.gate, adapter.gate.logits(again).mean(0)) if adapter.gate else None
-    return max(
-        adapter,
-        Adapter.fit(again, asked, gate),
-        key=lambda one: cosine(seen(one(held_out)) - mean, held_out - mean).mean(),
-    )
+    photos, mean = source[:: -(-len(source) // _REBUILT)], source.mean(0)
+    asked = adapter(photos)
+    again = seen(asked)
+
+    def fitted_on(*sources: np.ndarray) -> Adapter:
+        rows = np.concatenate(sources)
+        gate = (adapter.gate, adapter.gate.logits(rows).mean(0)) if adapter.gate else None
+        return Adapter.fit(rows, np.tile(asked, (len(sources), 1)), gate)
+
+    def likeness(one: Adapter) -> float:
+        return float(cosine(seen(one(held_out)) - mean, held_out - mean).mean())
+
+    return max(adapter, fitted_on(again), fitted_on(again, photos), key=likeness)
 
 
 def _fit(

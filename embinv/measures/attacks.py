@@ -37,11 +37,12 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A `glance` gives just the verdict, with no curve and no faces."""
+    """A `glance` gives just the verdict, with no curve and no faces. With `few`, a search has fewer victims."""
 
     enrolment: Enrolment
     attack: Attack
     glance: bool = False
+    few: bool = False
 
     def run(self) -> Outcome:
         enrolment, knows = self.enrolment, self.attack.knows_about(self.enrolment.scheme)
@@ -49,9 +50,11 @@ class Trial:
             return self._asking()
         if knows == "pairs":
             return self._with_pairs()
-        if knows == "several":
-            return self._outcome(self._ready(), *enrolment.stacks())
-        return self._outcome(self._ready(), self._templates(few=self.glance), enrolment.stand_in_templates)
+        attacker = self._ready()
+        stolen, rehearsed = (
+            enrolment.stacks() if knows == "several" else (self._templates(), enrolment.stand_in_templates)
+        )
+        return self._outcome(attacker, attacker(stolen), attacker(rehearsed).embeddings)
 
     def _ready(self) -> Attacker:
         """One who knows nothing of the key gets ready once for all keys."""
@@ -63,15 +66,13 @@ class Trial:
             enrolment.shared[ready] = attack.ready((enrolment.running if asks else enrolment).knowledge)
         return enrolment.shared[ready]
 
-    def _templates(self, *, few: bool) -> np.ndarray:
-        count = None if not self.attack.searches else FEW if few else SEARCHED
+    def _templates(self, *, few: bool = False) -> np.ndarray:
+        count = None if not self.attack.searches else FEW if few or self.few or self.glance else SEARCHED
         return self.enrolment.templates[:count]
 
-    def _outcome(self, attacker: Attacker, stolen: Any, rehearsed: Any, *, faces: int | None = None) -> Outcome:
-        """`stolen` is what the attacker has of the victims, and `rehearsed` the same of the stand-ins."""
+    def _outcome(self, attacker: Attacker, guess: Guess, practice: np.ndarray, *, faces: int | None = None) -> Outcome:
+        """From the attacker's `guess` at the victims, and its `practice` on the stand-ins."""
         cohort, stand_ins, mean = self.enrolment.cohort, self.enrolment.stand_ins, self.enrolment.cohort.prior.mean
-        guess = attacker(stolen)
-        practice = attacker(rehearsed).embeddings
         as_given = cohort.closeness(practice, stand_ins).mean()
         either_way = cohort.closeness(better_sign(practice, stand_ins, mean), stand_ins).mean()
         both_signs = guess.unsigned or either_way > as_given + _MIRRORED
@@ -112,10 +113,9 @@ class Trial:
         for count in [judged] if self.glance else sorted({min(count, most) for count in PAIR_COUNTS}):
             known = enrolment.cohort.known[:count]
             attacker = self.attack.ready(replace(enrolment.knowledge, pairs=(known, enrolment.protect(known))))
-            stolen = self._templates(few=self.glance or count != judged)
-            outcome = self._outcome(
-                attacker, stolen, enrolment.stand_in_templates, faces=None if count == judged else FEW
-            )
+            stolen = self._templates(few=count != judged)
+            practice = attacker(enrolment.stand_in_templates).embeddings
+            outcome = self._outcome(attacker, attacker(stolen), practice, faces=None if count == judged else FEW)
             outcomes[count] = _with(outcome, pairs=count)
         return _with(outcomes[judged], by_pairs=[one.recovery for one in outcomes.values()])
 
@@ -127,11 +127,13 @@ class Trial:
         if is_foreign(running.scheme) and counts[-1] * stolen.shape[1] > _COMPARED:
             raise DataError(f"Its templates are too large to be compared {counts[-1]:,} times.")
         threshold = running.threshold if level == "answers" else None
-        outcomes = []
-        for tries in counts:
-            sides = (stolen, running.stand_in_templates)
-            matchers = (Matcher(running.scheme, templates, running.key, threshold, tries) for templates in sides)
-            outcomes.append(_with(self._outcome(self._ready(), *matchers), tries=tries))
+        attacker = self._ready()
+
+        def ask(templates: np.ndarray, tries: int) -> Guess:
+            return attacker(Matcher(running.scheme, templates, running.key, threshold, tries))
+
+        practice = ask(running.stand_in_templates, counts[-1]).embeddings
+        outcomes = [_with(self._outcome(attacker, ask(stolen, tries), practice), tries=tries) for tries in counts]
         return _with(outcomes[-1], by_tries=[one.recovery for one in outcomes])
 
 

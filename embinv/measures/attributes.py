@@ -59,7 +59,7 @@ def attribute(
         """Broken if it gets half of the way from the majority's share to what the embedding itself tells."""
         if beats_majority(rate):
             return "broken" if rate.value >= (majority + plain.value) / 2 else "leaks"
-        return resting_on("held", step) if beats_majority(plain) else "untested"
+        return resting_on("held" if (plain.low or 0) > majority else "untested", step)
 
     plain = accuracy(of_embeddings(unit(cohort.victims.embeddings)))
     alone = with_key = best_reading(own_keys(_OWN_KEYS), keyless)

@@ -12,6 +12,7 @@ from embinv.measures.cohort import Cohort
 from embinv.measures.results import Verdict
 
 LUCK = 1e-4  # An audit makes about ten such tests on a sound scheme.
+_LUCK_OF_MANY = 1e-3  # for so many more hits than chance that the step could not be held anyway
 _SHEER_LUCK = 1e-8  # for a lead that is too small to count as a leak
 FEWEST_PEOPLE = 20  # With fewer victims, a leak can pass unseen.
 _LEAD = 0.1  # Guesses leak if they come this share of the way from chance to the victims.
@@ -41,7 +42,9 @@ def judge(cohort: Cohort, *tries: np.ndarray) -> tuple[Verdict, float]:
         return "untested", 0.0
 
     success, chance = opens.diagonal().mean(), float(opens[strangers].mean())
-    if luck_of_hits(success, max(chance, float(cohort.fmr or 0.001)), victims.people) < LUCK:
+    many = success > chance + _LEAD
+    luck = luck_of_hits(success, max(chance, float(cohort.fmr or 0.001)), victims.people)
+    if luck < (_LUCK_OF_MANY if many else LUCK):
         return "broken" if success >= 0.5 else "leaks", chance
 
     by_chance = (closeness * strangers).sum(0) / strangers.sum(0)
@@ -52,5 +55,5 @@ def judge(cohort: Cohort, *tries: np.ndarray) -> tuple[Verdict, float]:
         return "leaks", chance
     if luck < _SHEER_LUCK:
         return "unproven", chance
-    doubtful = large or success > chance + _LEAD or len(np.unique(victims.people)) < FEWEST_PEOPLE
+    doubtful = large or many or len(np.unique(victims.people)) < FEWEST_PEOPLE
     return "untested" if doubtful else "held", chance

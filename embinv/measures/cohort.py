@@ -120,8 +120,8 @@ class Cohort:
     @cached_property
     def _closest_stranger(self) -> float:
         """The closeness that strangers exceed as often as they pass the threshold."""
-        closeness = self.closeness_of_all(self.known[:300], self.embeddings[:300])
-        return errors.threshold_at(closeness.ravel(), min(0.5, float(self.fmr or 0.001)))
+        closeness = self.closeness_of_all(self.known[:300], self.victims.embeddings)
+        return errors.threshold_at(closeness.ravel(), float(np.clip(float(self.fmr or 0), 0.001, 0.5)))
 
     def presented(self, guesses: np.ndarray) -> np.ndarray:
         """Guesses at the usual length of an embedding."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from embinv.attacks.base import LEVELS, Attack, Level, included
+from embinv.attacks.base import ASKING, LEVELS, Attack, Level, included
 from embinv.errors import EmbinvError
 from embinv.measures.attacks import Outcome, Trial
 from embinv.measures.enrolment import Enrolment
@@ -52,11 +52,16 @@ def besiege(enrolment: Enrolment, attacks: Sequence[Attack], on_attack: Callable
     def at(*levels: Level) -> list[Outcome]:
         return [one for one in siege.outcomes.values() if one.recovery.knows in levels]
 
+    def broken(*levels: Level) -> bool:
+        return any(one.recovery.verdict == "broken" for one in at(*levels))
+
     for level in LEVELS:
         for attack in attacks:
             if attack.knows_about(scheme) == level:
-                attempt(attack, Trial(enrolment, attack).run)
-        settled = any(one.recovery.verdict == "broken" for one in at(*included(level)[:-1]))
+                few = broken(*included(level)) and not enrolment.cohort.for_the_page
+                attempt(attack, Trial(enrolment, attack, few=few).run)
+        # Asking takes long, and an attacker who has got in that way saw nothing of the key.
+        settled = broken(*included(level)) if level in ASKING else broken(*included(level)[:-1])
         if others and not settled:
             for outcome in _to_try_again(at(level)):
                 attempt(outcome.attack, _under_more_keys, outcome, others)

@@ -22,6 +22,11 @@ def quantised(rows):
     return np.clip(np.round(rows * 40 * rows.shape[1] ** 0.5), -127, 127).astype(np.int8)
 
 
+def on_grid(numbers):
+    """A pad hides only the digits that it has itself."""
+    return np.round(numbers.astype(float) * 2**32) / 2**32
+
+
 @lru_cache(maxsize=32)
 def rotation(seed, length):
     return np.linalg.qr(np.random.RandomState(seed).standard_normal((length, length)))[0]
@@ -120,7 +125,8 @@ class Period(Keyed):
     name = "period"
 
     def protect(self, embeddings, *, seed=None):
-        return (embeddings * embeddings.shape[1] ** 0.5 / 8 + np.random.RandomState(seed).rand(embeddings.shape[1])) % 1
+        pad = np.random.RandomState(seed).rand(embeddings.shape[1])
+        return (on_grid(embeddings * embeddings.shape[1] ** 0.5 / 8) + on_grid(pad)) % 1
 
     def compare(self, references, probes):
         return np.cos(2 * np.pi * (references - probes)).mean(1)
@@ -247,7 +253,9 @@ class FreshPad(Keyed):
 
     def protect(self, embeddings, *, seed=None):
         nonces = np.random.default_rng().integers(256, size=(len(embeddings), 8), dtype=np.uint8)
-        return np.hstack([nonces, (embeddings / 2 + self._pads(seed, nonces, embeddings.shape[1])) % 1])
+        return np.hstack([nonces, (self._rounded(embeddings / 2) + self._pads(seed, nonces, embeddings.shape[1])) % 1])
+
+    _rounded = staticmethod(on_grid)
 
     def _pads(self, seed, nonces, length):
         return np.array([stream(seed, nonce.astype(np.uint8), 4 * length).view(np.uint32) for nonce in nonces]) / 2**32
@@ -258,3 +266,11 @@ class FreshPad(Keyed):
     def compare(self, references, probes, *, seed):
         pads = self._pads(seed, references[:, :8], probes.shape[1])
         return cosines((references[:, 8:] - pads + 0.5) % 1 - 0.5, probes)
+
+
+@dataclass(frozen=True)
+class CoarsePad(FreshPad):
+    """The same with no rounding. The digits below the pad's last one tell which numbers are small."""
+
+    name = "coarse-pad"
+    _rounded = staticmethod(np.asarray)

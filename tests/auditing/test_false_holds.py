@@ -105,7 +105,7 @@ def test_a_comparator_that_returns_a_distance_gets_no_verdict_and_a_failing_stat
 
 def test_by_distance_the_average_face_opens_nobody_and_a_cost_has_its_own_baseline(made_up):
     random = np.random.RandomState(0)
-    rows = (unit(made_up[0]) + 0.3) * random.uniform(0.9, 1.1, (600, 1))
+    rows = (unit(made_up[0]) + 0.3) * random.uniform(0.7, 1.3, (600, 1))
     report = embinv.audit(rows[:160], made_up[1][:160], ["pemiu:block_size=32"], metric="euclidean")
     found = report.to_dict()
     assert found["baseline"]["eer"] <= found["protections"][0]["eer"] < found["unprotected"]["eer"]

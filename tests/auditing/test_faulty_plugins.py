@@ -77,7 +77,7 @@ def test_a_faulty_attack_costs_only_its_own_figures(made_up):
     embinv.ATTACKERS["vandal"] = Vandal
     found = embinv.audit(*made_up, ["cosine-noise", "biohash:bits=64"]).to_dict()
     assert [row["attacks"] for row in found["protections"]] == [row["attacks"] for row in clean["protections"]]
-    assert "vandal could not run" in found["protections"][1]["steps"]["template"]["limit"]
+    assert "`vandal` could not run" in found["protections"][1]["steps"]["template"]["limit"]
     assert [(one["attack"], "sys.exit(3)" in one["reason"]) for one in found["skipped"]] == [("vandal", True)] * 2
 
 

@@ -25,9 +25,11 @@ FALLS = {
 }
 # The first step at which the templates depend on the face.
 DEPENDS = {
-    **dict.fromkeys(("polynomial", "commitment", "scale-perturb", "bloom", "codebook", "sign-mask"), "template"),
+    **dict.fromkeys(
+        ("polynomial", "commitment", "scale-perturb", "bloom", "codebook", "sign-mask", "coarse-pad"), "template"
+    ),
     **dict.fromkeys(("one-nonce", "aspe", "iom-urp", "biohash", "rotated"), "database"),
-    **dict.fromkeys(("gcm", "stream", "private"), "key"),
+    **dict.fromkeys(("gcm", "stream", "fresh-pad", "private"), "key"),
 }
 
 
@@ -90,3 +92,9 @@ def test_an_audit_gives_bytes_and_parts_their_verdicts_and_their_real_size(made_
     assert (gcm["verdicts"]["key"], private["verdicts"]["scores"]) == ("broken", "unproven")
     assert one_nonce["verdicts"]["database"] == commitment["verdicts"]["template"] == "broken"
     assert gcm["eer"] == found["unprotected"]["eer"] and gcm["steps"]["pairs"]["keys_tried"] == 3
+
+
+def test_the_digits_below_a_pad_really_link_two_templates(embeddings):
+    first, second = (embinv.protection("coarse-pad").protect(embeddings, seed=key)[:, 8:] for key in (1, 2))
+    small = [(templates * 2**32 % 1 > 0) - 0.05 for templates in (first, second)]
+    assert ((small[0] @ small[1].T).argmax(1) == np.arange(len(embeddings))).all()

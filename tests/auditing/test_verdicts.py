@@ -43,7 +43,7 @@ def crowd():
 def rows(crowd, no_curves):
     before = dict(embinv.PROTECTIONS)
     names = embinv.load_plugin(Path(__file__).with_name("schemes.py"))
-    found = embinv.audit(*crowd, names).to_dict()
+    found = embinv.audit(*crowd, list(TRUTH)).to_dict()
     for name in names:
         embinv.check_protection(embinv.PROTECTIONS.pop(name)(), 64)
     assert not found["skipped"] and before == embinv.PROTECTIONS
