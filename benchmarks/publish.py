@@ -37,7 +37,8 @@ TABLES: dict[str, list[Row]] = {
         ("The same against another photo", "other-photo", "Unprotected", "RSR at FMR 0.1%"),
         ("Accepted from PE-MIU at K = 32, the paper's attacker", "table-1", "K = 32", "RSR at FMR 0.1%"),
         ("Accepted from PE-MIU at K = 32, `unshuffle`", "unshuffle", "K = 32", "RSR at FMR 0.1%"),
-        ("Accepted from BioHash, with the template alone", "attacks", "biohash:bits=512 / guessed-key", "RSR"),
+        ("BioHash, with one template", "verdicts", "biohash:bits=512", "template"),
+        ("BioHash, with the whole database", "verdicts", "biohash:bits=512", "database"),
         ("Accepted from BioHash, with 128 leaked pairs", "attacks", "biohash:bits=512 / leaked-pairs", "RSR"),
         ("Accepted from IronMask, with the template alone", "attacks", "ironmask:alpha=16 / codeword-search", "RSR"),
     ],
@@ -122,7 +123,7 @@ def _table(name: str) -> str:
     for title, table, row, column in TABLES[name]:
         cells = [one.get(table, {}).get(row, {}).get(column, Cell()) for one in found]
         paper = ", ".join(format(value, cells[0].style) for value in cells[0].paper or [])
-        rows.append([title, *("" if cell.value is None else format(cell.value, cell.style) for cell in cells), paper])
+        rows.append([title, *("" if cell.value is None else cell.text() for cell in cells), paper])
     header = ["", *results, "The paper's ArcFace, ElasticFace"]
     width = len(header) - (not any(row[-1] for row in rows))
     return _markdown(header[:width], (row[:width] for row in rows))

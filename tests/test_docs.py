@@ -26,7 +26,7 @@ def test_the_readmes_own_protection_and_its_audit_run(made_up, tmp_path, monkeyp
     exec(code, {"__name__": "__main__"})
     assert len(code.splitlines()) < 22
     printed = capsys.readouterr().out.partition("1. sign-flip")[2].partition("2. biohash")[0]
-    assert "With the key: broken" in printed and "with no key: broken" in printed
+    assert "With the whole database: broken" in printed and "with no key: broken" in printed
 
 
 def test_no_published_result_is_stale():

@@ -14,12 +14,13 @@ _SAMPLE = 2048  # rows
 def standardised(templates: np.ndarray, read: Encoding = np.asarray, precision: type = np.float32) -> Encoding:
     """Each column around its own mean and at its own scale, however large or small that is."""
     sample = read(templates[:_SAMPLE])
-    mean, spread = sample.mean(0, dtype=float), sample.std(0, dtype=float)
+    working = precision if sample.itemsize == 1 else float  # Bytes need few digits, and come in huge templates.
+    mean, spread = sample.mean(0, dtype=working), sample.std(0, dtype=working)
     spread[spread <= 1e-12 * np.abs(mean)] = np.inf
 
     def encode(rows: np.ndarray) -> np.ndarray:
         numbers = read(rows) - mean
-        numbers /= spread  # in place, since templates can be huge
+        numbers /= spread
         return numbers.clip(-30, 30, out=numbers).astype(precision, copy=False)
 
     return encode

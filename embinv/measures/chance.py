@@ -13,9 +13,8 @@ from embinv.measures.results import Verdict
 
 LUCK = 1e-4  # An audit makes about ten such tests on a sound scheme.
 _LUCK_OF_MANY = 1e-3  # for so many more hits than chance that the step could not be held anyway
-_SHEER_LUCK = 1e-8  # for a lead that is too small to count as a leak
 FEWEST_PEOPLE = 20  # With fewer victims, a leak can pass unseen.
-_LEAD = 0.1  # Guesses leak if they come this share of the way from chance to the victims.
+_LEAD = 0.1  # Guesses leak if they come this share of the way from chance to the victims. One key gives less by luck.
 
 
 def luck_of_hits(share: float, chance: float, people: np.ndarray) -> float:
@@ -50,10 +49,7 @@ def judge(cohort: Cohort, *tries: np.ndarray) -> tuple[Verdict, float]:
     by_chance = (closeness * strangers).sum(0) / strangers.sum(0)
     leads = closeness.diagonal() - by_chance
     large = leads.mean() > _LEAD * (1 - by_chance.mean())
-    luck = _luck_of_leads(leads, victims.people)
-    if large and luck < LUCK:
+    if large and _luck_of_leads(leads, victims.people) < LUCK:
         return "leaks", chance
-    if luck < _SHEER_LUCK:
-        return "unproven", chance
     doubtful = large or many or len(np.unique(victims.people)) < FEWEST_PEOPLE
     return "untested" if doubtful else "held", chance

@@ -89,14 +89,16 @@ class Enrolment:
         )
 
     def stacks(self) -> tuple[np.ndarray, np.ndarray]:
-        """Several templates of each person under a key each, for the first victims and for the stand-ins."""
+        """Several templates of each person under a key each, for the first victims and for the stand-ins.
+
+        Somebody who has fewer photos than the others enrols the first one again.
+        """
         victims = self.cohort.victims[: self.room // 4]
-        counts = victims.others.any(2).sum(1)
-        more = int(min(counts[0], np.median(counts) or 1))  # as many further photos as most people have
-        if not more:
+        is_photo = victims.others.any(2)
+        if not (count := int(is_photo[:, 0].sum())):  # Those with further photos come first.
             raise DataError("Nobody has several labelled photos.")
-        victims = victims[: int(np.argmin(np.append(counts, 0) >= more))]
-        photos = [victims.embeddings, *victims.others.swapaxes(0, 1)[:more]]
+        further = np.where(is_photo[..., None], victims.others, victims.embeddings[:, None])[:count]
+        photos = [victims.embeddings[:count], *further.swapaxes(0, 1)]
         systems = [self.under(self.key_number + number) for number in range(len(photos))]
         stolen = np.stack([system.protect(rows) for system, rows in zip(systems, photos, strict=True)], 1)
         return stolen, np.stack([system.stand_in_templates for system in systems], 1)

@@ -26,7 +26,7 @@ _PEOPLE = 8
 _CHANGE = 0.3  # how far two photos of a person lie apart, where strangers have 1
 _ROUNDS, _KEYS, _COMPARED, _FEWEST_ROUNDS = 210, 80, 40, 40  # under one key, under a key each, and at the comparator
 _ROUNDS_A_CALL = 10
-_MOST_BYTES = 100_000_000  # of all the templates. Huge ones get fewer rounds.
+_MOST_BYTES = 75_000_000  # of all the templates. Huge ones get fewer rounds.
 _LUCK = 5e-6  # for each test. An audit makes under 120, so a sound scheme loses less than once in a thousand audits.
 
 Votes = tuple[str, np.ndarray]  # how the templates were read, and (rounds, the template's person, the person voted for)

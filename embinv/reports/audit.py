@@ -85,8 +85,8 @@ def _faces(audit: Audit, system: System, victims: np.ndarray) -> Image.Image:
     rows = []
     for number, row in enumerate((audit.unprotected, *audit.protections)):
         name = f"{number}. {row.name}" if number and row.name.isascii() else f"{number or row.name}"
-        for victim, guesses in zip(victims, np.swapaxes([*row.guesses.values()], 0, 1), strict=False):
-            rows.append([Tile(None, name), *_tiles(audit, system, guesses, victim, row.guesses)])
+        for victim, guesses in zip(victims, zip(*row.guesses.values(), strict=True), strict=False):
+            rows.append([Tile(None, name), *_tiles(audit, system, np.array(guesses), victim, row.guesses)])
     caption = "Two victims a scheme. One face proves nothing, and a rejected one means only that this attacker failed."
     return sheet(rows, caption, system, audit.thresholds.get(audit.fmr or "", 0))
 

@@ -1,6 +1,8 @@
 """An audit's verdicts in plain sentences."""
 
-from embinv.attacks.base import Level
+from itertools import groupby
+
+from embinv.attacks.base import ASKING, Level, included
 from embinv.measures.protection import NOT_ASKED
 from embinv.measures.rates import Rate
 from embinv.measures.results import Attribute, Audit, Linking, Recovery, Row, Step, Verdict
@@ -101,39 +103,51 @@ def _reason(level: Level, step: Step, found: Recovery | None) -> str:
         return f"Every attacker failed{keys}, and people's templates could not be told apart."
     if step.verdict != "unproven":
         return ""
-    if level in ("answers", "scores"):
+    if level in ASKING:
         return "No attacker here got in, but a matcher answers differently for each face."
     if step.game and step.game.won:
         way = "with the comparator" if step.game.by == "comparator" else f"by their {step.game.by}"
         return f"No attacker here opened it, but people's templates can be told apart {way}."
-    return "No attacker here opened it, but their guesses depend on the face."
+    return "No attacker here opened it with that many."
 
 
-def _step(row: Row, level: Level, step: Step) -> Line:
-    found = row.attack(step.attack)
-    amount = (
-        f" ({found.pairs:,})" if found and found.pairs else f" ({found.tries:,} tries)" if found and found.tries else ""
-    )
-    point = breaking_point(level, step)
+def _having(row: Row, level: Level) -> str:
+    """What the attacker has, with the number of pairs or tries at which the step was judged."""
+    found = row.attack(row.steps[level].attack)
+    if found and found.pairs:
+        return f"{_HAS[level]} ({found.pairs:,})"
+    return f"{_HAS[level]} ({found.tries:,} tries)" if found and found.tries else _HAS[level]
+
+
+def _outcome(row: Row, level: Level) -> str:
+    step = row.steps[level]
+    found, point, verdict = row.attack(step.attack), breaking_point(level, step), str(step.verdict)
     if step.inherited:
-        return step.verdict, f"With {_HAS[level]}: {point}."
-    if step.verdict == "broken" and found and step.breaks_at == (found.pairs or found.tries):
-        point = ""
-    headline = f"With {_HAS[level]}{amount}: {step.verdict}"
-    if point:
-        headline += point.replace("broken", ", already") if step.verdict == "broken" else f", and {point}"
-    return step.verdict, " ".join(filter(None, (f"{headline}.", _reason(level, step, found), step.limit)))
+        return f"{point}."
+    if point and step.verdict != "broken":
+        verdict += f", and {point}"
+    elif point and found and step.breaks_at != (found.pairs or found.tries):
+        verdict = point.replace("broken", "broken already")
+    return " ".join(filter(None, (f"{verdict}.", _reason(level, step, found), step.limit)))
+
+
+def _is_news(row: Row, level: Level) -> bool:
+    """Not if it was not asked for, or only repeats a step with less knowledge."""
+    step = row.steps[level]
+    fell_before = any(row.steps[lesser].verdict == "broken" for lesser in included(level)[:-1])
+    if step.limit == NOT_ASKED or (fell_before and level not in ASKING):
+        return False
+    return bool(step.breaks_at) or not step.inherited
 
 
 def _steps(row: Row) -> list[Line]:
-    """A step that only repeats one with less knowledge is left out, and so is one that was not asked for."""
-    lines, everything_fell = [], False
-    for level, step in row.steps.items():
-        repeats = step.inherited and not step.breaks_at
-        moot = everything_fell and level not in ("answers", "scores")
-        if not repeats and not moot and step.limit != NOT_ASKED:
-            lines.append(_step(row, level, step))
-        everything_fell |= level == "template" and step.verdict == "broken"
+    """Steps with the same outcome share a line."""
+    levels = [level for level in row.steps if _is_news(row, level)]
+    lines = []
+    for outcome, alike in groupby(levels, lambda level: _outcome(row, level)):
+        same = list(alike)
+        having = [_HAS[level] if row.steps[level].inherited else _having(row, level) for level in same]
+        lines.append((str(row.steps[same[0]].verdict), f"With {', or '.join(having)}: {outcome}"))
     return lines
 
 

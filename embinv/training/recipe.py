@@ -38,16 +38,16 @@ WEIGHTS = {
     "texture": 0.1,
     "perceptual": 1.1,
     "maps": 1.0,
-    "identity": 1.1,
-    "teacher": 0.65,  # Its gradient is so noisy that a higher weight slows all other learning.
+    "identity": 1.8,
+    "teacher": 1.2,
     "caricature": 1.0,
     "symmetry": 1.2,
-    "realism": 0.9,
+    "realism": 0.55,  # At 0.9, other recognisers accept clearly fewer faces, for little gain by eye.
 }
-OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 3.3}  # The bridge is a regression, which shrinks that gradient.
-_STRONGEST = 0.4  # A face is a caricature as far as its raw embedding is longer than this share of the photos'.
+OUTSIDE_WEIGHTS = WEIGHTS | {"identity": 5.4}  # The bridge is a regression, which shrinks that gradient.
+_STRONGEST = 0.6  # A face is a caricature as far as its raw embedding is longer than this share of the photos'.
 # How much identity counts at least. Asked for in full, that of a poor photo or of nobody would bring back the faults.
-_POOR_IDENTITY, _STRANGERS_IDENTITY = 0.2, 0.55
+_POOR_IDENTITY, _STRANGERS_IDENTITY = 0.15, 0.4
 _CONDITION_FACES = 8000
 
 

@@ -140,6 +140,12 @@ def test_a_part_runs_alone_and_earns_no_hold_for_what_it_left_out(made_up):
     assert [one["name"] for one in row["attacks"]] == ["guessed-key"] and set(row["verdicts"].values()) == {"untested"}
 
 
+def test_one_person_with_fewer_photos_does_not_cut_the_victims_short(made_up):
+    kept = np.arange(600) % 12 < 10  # Every third person has two photos.
+    [row] = embinv.audit(made_up[0][kept], made_up[1][kept], ["biohash"], steps=["several"]).to_dict()["protections"]
+    assert row["verdicts"]["several"] == "held" and row["attacks"][-1]["victims"] == 200
+
+
 def test_the_figures_are_the_same_on_one_core_and_on_two(made_up, monkeypatch):
     found = []
     for cores in "12":

@@ -11,9 +11,9 @@ import embinv
 from embinv._util.files import home
 from embinv.measures.stored import evaluation_of
 from embinv.protections import default_protections
-from embinv.system.registry import bundled_systems, reference
+from embinv.system.registry import DEFAULT, RETIRED, bundled_systems, reference
 
-SAMPLED = {"dlib"}  # It embeds too slowly for more.
+SAMPLED = set(bundled_systems()) - {DEFAULT}  # A full evaluation takes most of an hour for each.
 
 
 @pytest.fixture
@@ -150,5 +150,6 @@ def test_rows_that_are_no_embeddings_are_refused(rows, cause, system):
 def test_every_setting_of_every_protection_is_measured(name):
     system = embinv.load(name)
     chosen = default_protections(system.length)
+    chosen = chosen[:1] if name in RETIRED else chosen
     chosen = chosen if name in SAMPLED else [one for kind in chosen for one in kind.variants(system.length)]
     assert {row.spec for row in evaluation_of(system).audit.protections} == {one.spec for one in chosen}

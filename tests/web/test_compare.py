@@ -68,3 +68,9 @@ def test_on_a_small_screen_the_details_close_and_the_original_stays(size, page):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
     page.click("#details-close")
     expect(page.locator("#protection-details")).to_be_hidden()
+
+
+def test_a_step_that_nobody_opened_but_that_depends_on_the_face_is_amber_and_explained(page):
+    page.goto("/?tab=compare&protection=mlp-hash&details=1")
+    expect(page.locator("#details-verdicts dd.is-unproven").first).to_contain_text("depends on the face")
+    expect(page.locator("#grid-about")).to_contain_text("Unproven means")

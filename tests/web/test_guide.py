@@ -34,9 +34,11 @@ def test_what_is_said_of_the_other_rows(results):
     assert rows["mlp-hash"].errors.lowest_fnmr.value > 2 * rows["biohash"].errors.lowest_fnmr.value
     assert rows["ironmask"].errors.lowest_fnmr.value > 0.5
     for name in ("biohash", "mlp-hash", "iom-grp", "ckks"):
-        assert rows[name].linking.verdict == "held" or rows[name].linking.by == "whole-database"
+        assert rows[name].linking.verdict in ("held", "unproven") or rows[name].linking.by == "whole-database"
         assert rows[name].linking_with_keys.verdict in (("leaks", "broken") if name == "mlp-hash" else ("broken",))
-    assert rows["mlp-hash"].linking.verdict == rows["ckks"].linking.verdict == "held"
+        assert rows[name].steps["template"].verdict == "held"
+        assert (rows[name].steps["database"].verdict == "held") == (name == "ckks")
+    assert (rows["mlp-hash"].linking.verdict, rows["ckks"].linking.verdict) == ("unproven", "held")
     plain, encrypted = results.audit.unprotected, rows["ckks"]
     assert encrypted.errors.lowest_fnmr.value == pytest.approx(plain.errors.lowest_fnmr.value, abs=0.001)
     tried = {(kind, one.tries): rsr(one) for kind in ("scores", "answers") for one in encrypted.attack(kind).by_tries}
