@@ -28,9 +28,20 @@ def test_each_cell_says_who_won_and_only_a_measured_hold_is_green(page):
     assert Image.open(download.value.path()).size[0] == 10 + 10 * 178
 
 
-def test_a_row_that_can_be_linked_is_not_said_to_hold(page):
-    page.goto("/?tab=compare&variants=pemiu:block_size=16,whiten=true")
-    expect(page.locator("#answer-found")).to_contain_text("PE-MIU gave no face away here, but anybody can tell")
+@pytest.mark.parametrize(
+    ("database", "linking", "words"),
+    [
+        ("unproven", "broken", "X gave no face away here, but anybody can tell"),
+        ("unproven", "unproven", "X is unproven"),
+        ("untested", "untested", "X is not measured"),
+    ],
+)
+def test_a_row_that_can_be_linked_or_is_unproven_is_not_said_to_hold(database, linking, words, page):
+    page.goto("/")
+    verdicts = {"template": "held", "several": "held", "database": database, "pairs": database}
+    row = {"protection": {"title": "X"}, "measured": {"verdicts": verdicts, "linking": {"verdict": linking}}}
+    said = page.evaluate("async (row) => (await import('/embinv/static/answer.js')).findings([row])", row)
+    assert said.startswith(words) and "held" not in said
 
 
 def test_a_rows_settings_and_cell_are_in_the_link_and_its_face_is_the_librarys(page, system, portrait):
