@@ -62,7 +62,7 @@ def test_a_protections_stored_results_open_whole(system, tmp_path):
     audit = evaluation_of(embinv.load(folder)).audit
     assert figures(stored["audit"]) == figures(flat(audit, {})["protections"]) | figures(flat(audit, {})["unprotected"])
     assert audit.row("biohash:bits=512").attack("leaked-pairs").by_pairs[1].rsr["0.001"].value == 0.175
-    assert "biohash:bits=128 / leaked-pairs" in str(audit_report(audit))
+    assert "biohash:bits=128 / leaked-pairs" in audit_report(audit).html()
 
 
 @pytest.mark.parametrize(
