@@ -85,7 +85,7 @@ def _markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 @cache
 def _results() -> dict[str, dict[str, dict[str, dict[str, Cell]]]]:
     """Each system's cells, by table, row and column."""
-    ours_first = sorted(map(embinv.load, current_systems()), key=lambda system: system.has("adapter.npz"))
+    ours_first = sorted(map(embinv.load, current_systems()), key=lambda system: not system.has("embedder.onnx"))
     found: dict[str, Evaluation | None] = {system.name: evaluation_of(system) for system in ours_first}
     found |= {key.partition("/")[2]: one for key, one in published_results().items()}
     return {name: {t.name: t.rows for t in evaluation_report(one).tables} for name, one in found.items() if one}
@@ -104,7 +104,8 @@ def _protections(block: str) -> str:
     """One column of one of the audit's tables, for each protection at its default settings."""
     table, column = block.split(" | ")
     found = [one[table] for one in _results().values()]
-    names = _at_defaults(found[0], "chance", "unprotected")
+    everywhere = dict.fromkeys(name for own in found for name in own)
+    names = _at_defaults(everywhere, "chance", "unprotected", "unprotected, at unit length")
     rows = ([_short(name), *(own.get(name, {}).get(column, Cell()).text() for own in found)] for name in names)
     return _markdown([column, *_results()], rows)
 
