@@ -94,7 +94,7 @@ class Enrolment:
         Somebody who has fewer photos than the others enrols the first one again.
         """
         victims = self.cohort.victims[: self.room // 4]
-        is_photo = victims.others.any(2)
+        is_photo = np.count_nonzero(victims.others, axis=2) > 0
         if not (count := int(is_photo[:, 0].sum())):  # Those with further photos come first.
             raise DataError("Nobody has several labelled photos.")
         further = np.where(is_photo[..., None], victims.others, victims.embeddings[:, None])[:count]
