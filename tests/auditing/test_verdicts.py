@@ -61,6 +61,10 @@ def test_each_scheme_gets_its_true_verdicts(name, rows):
     assert row["linkability_with_keys"] > 0.8
 
 
+def test_a_short_key_is_found_under_every_key(rows):
+    assert rows["short-stream"]["steps"]["template"]["keys"] == 3
+
+
 def test_with_all_its_tries_yes_or_no_breaks_even_a_sound_scheme(crowd, monkeypatch):
     monkeypatch.setitem(TRIES, "answers", (USUAL_TRIES["answers"],))
     embinv.load_plugin(Path(__file__).with_name("schemes.py"))
