@@ -78,7 +78,7 @@ def audit_cohort(
     with resumable(cohort.key), threadpool_limits(1):
         audit = _begun(cohort, control(cohort), part)
         listen(audit, None)
-        baseline = recognition(cohort, Unprotected()).errors
+        baseline = audit.at_unit_length or recognition(cohort, Unprotected()).errors
         with bar("Auditing", 1 + len(protections), unit="scheme", leave=False) as shown:
             results = parallel(job, [None, *protections], on_failure=stopped.set)
 

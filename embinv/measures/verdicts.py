@@ -70,7 +70,7 @@ def _own_step(level: Level, evidence: Evidence, inherited: Verdict) -> Step:
 
 
 def steps(evidence: Evidence) -> dict[Level, Step]:
-    """A step that is no worse by itself than one which it includes gets that one's verdict."""
+    """Where a step includes one with a worse verdict than its own, it gets that verdict."""
     found: dict[Level, Step] = {}
     for level in LEVELS:
         lesser = included(level)[-2] if included(level)[1:] else None

@@ -53,13 +53,18 @@ def test_its_results_open_whole(toy):
         assert f'id="table-{table}"' in page
 
 
-def test_a_protections_stored_results_open_whole(system, tmp_path):
-    stored = json.loads((HERE / "biohash.json").read_bytes())
+def opened_beside(system, protection, tmp_path):
+    """A protection's released results as they were stored, and as they open in a copy of the system."""
+    stored = json.loads((HERE / f"{protection}.json").read_bytes())
     stored["system"]["checksums"] = system.manifest.checksums
     folder = shutil.copytree(system.folder, tmp_path / "own", ignore=shutil.ignore_patterns("protections"))
-    (folder / "protections/biohash").mkdir(parents=True)
-    (folder / "protections/biohash/results.json").write_text(json.dumps(stored))
-    audit = evaluation_of(embinv.load(folder)).audit
+    (folder / "protections" / protection).mkdir(parents=True)
+    (folder / "protections" / protection / "results.json").write_text(json.dumps(stored))
+    return stored, evaluation_of(embinv.load(folder)).audit
+
+
+def test_a_protections_stored_results_open_whole(system, tmp_path):
+    stored, audit = opened_beside(system, "biohash", tmp_path)
     assert figures(stored["audit"]) == figures(flat(audit, {})["protections"]) | figures(flat(audit, {})["unprotected"])
     assert audit.row("biohash:bits=512").attack("leaked-pairs").by_pairs[1].rsr["0.001"].value == 0.175
     assert "biohash:bits=128 / leaked-pairs" in audit_report(audit).html()
@@ -79,12 +84,7 @@ def test_a_released_embedder_never_changes(name, checksum):
 
 
 def test_results_from_before_the_guessing_game_keep_their_figures_and_show_nothing_as_held(system, tmp_path):
-    stored = json.loads((HERE / "ckks.json").read_bytes())
-    stored["system"]["checksums"] = system.manifest.checksums
-    folder = shutil.copytree(system.folder, tmp_path / "own", ignore=shutil.ignore_patterns("protections"))
-    (folder / "protections/ckks").mkdir(parents=True)
-    (folder / "protections/ckks/results.json").write_text(json.dumps(stored))
-    audit = evaluation_of(embinv.load(folder)).audit
+    stored, audit = opened_beside(system, "ckks", tmp_path)
     assert stored["format"] == 2 and figures(stored["audit"]) == figures(audit.model_dump(exclude_defaults=True))
     [old], [row] = stored["audit"]["protections"], audit.protections
     assert old["steps"]["pairs"]["verdict"] == old["linking"]["verdict"] == "held"
