@@ -9,17 +9,11 @@ import platform
 import shutil
 import subprocess
 import sys
-import sysconfig
-import time
 import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-AT_START = """PIL anyio attr charset_normalizer click cv2 cyclopts dateutil fastapi filelock fsspec gradio
-gradio_client h11 httpcore httpcore2 httpx httpx2 huggingface_hub idna jinja2 numba numpy onnxruntime
-opentelemetry packaging pandas pillow_heif psutil pydantic pydantic_core pydub pygments pytz rich
-segno starlette tomlkit tqdm typer uvicorn yaml"""
 
 
 def advice() -> str:
@@ -30,16 +24,6 @@ def advice() -> str:
     return "If it found no matching version, see the supported machines in docs/usage.md. Else check the connection."
 
 
-def compile_libraries(workers: int) -> None:
-    """Those that a start imports, which it would otherwise wait for. pip would compile all, and take far longer."""
-    libraries = Path(
-        sysconfig.get_path("purelib", "nt" if os.name == "nt" else "posix_prefix", {"base": ROOT / ".venv"})
-    )
-    found = [libraries / name for name in AT_START.split() if (libraries / name).is_dir()]
-    command = [str(PYTHON), "-W", "ignore", "-m", "compileall", "-qq", "-j", str(workers), "-x", r"[/\\]tests?[/\\]"]
-    subprocess.call([*command, ROOT / "embinv", *found])
-
-
 def install(extras: str) -> None:
     """Install once for each state of the requirements, so that later starts need no network."""
     stamp = ROOT / ".venv" / f"installed{extras}"
@@ -48,13 +32,8 @@ def install(extras: str) -> None:
         return
     print("Installing into .venv. The first time takes a few minutes.", flush=True)
     venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
-    pip = subprocess.Popen([PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f"{ROOT}{extras}"])
-    while pip.poll() is None:  # pip keeps one core busy, and another compiles what it has unpacked.
-        compile_libraries(workers=1)
-        time.sleep(0.5)
-    if pip.returncode:
+    if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "--prefer-binary", "--editable", f"{ROOT}{extras}"]):
         sys.exit(f"The installation failed; pip says why above. {advice()}")
-    compile_libraries(workers=0)
     stamp.write_bytes(wanted)
 
 

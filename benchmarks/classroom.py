@@ -18,8 +18,8 @@ from benchmarks.harness import ROOT, Server, jpeg, server
 from benchmarks.page import wait_until_idle
 from benchmarks.video import frame_of
 from embinv import PEMIU, load
+from embinv.engine import to_uri
 from embinv.photo.read import MAX_BYTES
-from embinv.reports.sheets import data_uri
 from embinv.system.registry import DEFAULT
 
 CLASSES, VISITORS, ARRIVAL_SECONDS = 10, 40, 20
@@ -134,7 +134,7 @@ def live(root: Path) -> None:
         "k": 32,
         "seed": 1,
         "moved": 2,
-        "picture": data_uri(Image.fromarray(frame_of("obama", 0)).resize((480, 360)), "jpeg"),
+        "picture": to_uri(np.asarray(Image.fromarray(frame_of("obama", 0)).resize((480, 360))), "jpeg"),
     }
     photo, over = jpeg("hopper", 12), threading.Event()
 

@@ -11,7 +11,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -21,7 +20,7 @@ from embinv.datasets.faces import Face, catalogue, load_crops
 from embinv.photo.geometry import SIZE
 from embinv.training.export import load_weights
 from embinv.training.loop import on_device
-from embinv.training.networks import Embedder
+from embinv.training.networks import EmbedderNetwork
 from embinv.training.photos import Photos
 from embinv.training.recognisers import Recogniser
 from embinv.vectors import cosine
@@ -48,14 +47,17 @@ def samples_of(checkout: Path) -> np.ndarray:
 
 def lightness(crops: np.ndarray) -> np.ndarray:
     """L* on the two cheeks."""
-    light = [cv2.cvtColor(crop.astype(np.float32) / 255, cv2.COLOR_RGB2LAB)[..., 0] for crop in crops]
+    levels = np.asarray(crops) / 255
+    linear = np.where(levels > 0.04045, ((levels + 0.055) / 1.055) ** 2.4, levels / 12.92)
+    luminance = linear @ [0.212671, 0.715160, 0.072169]
+    light = np.where(luminance > 0.008856, 116 * np.cbrt(luminance) - 16, 903.3 * luminance)
     return np.array([np.mean([one[66:78, 32:44], one[66:78, 68:80]]) for one in light])
 
 
 def held_out_photos(system: embinv.System, faces: list[Face]) -> Photos:
     """Which of them are clean, and the groups of those without labels, are a model's guess."""
     faces, crops = load_crops([face for face in faces if face.held_out])
-    load_weights(embedder := Embedder(), system.file("embedder.onnx"))
+    load_weights(embedder := EmbedderNetwork(), system.file("embedder.onnx"))
     return Photos(faces, crops, system.embed(crops), Recogniser(on_device(embedder).eval()).appearance(crops))
 
 

@@ -9,13 +9,13 @@ import embinv
 from embinv.datasets.examples import load_examples
 from embinv.measures.results import Evaluation
 from embinv.measures.stored import evaluation_of
+from embinv.page.config import published_results
 from embinv.paper.groups import POOR_PHOTOS
 from embinv.paper.report import evaluation_report
 from embinv.protections import default_protections
 from embinv.reports.sheets import film_strip
 from embinv.reports.table import Cell
 from embinv.system.registry import current_systems
-from embinv.web.config import published_results
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", ROOT / "docs/results.md"]

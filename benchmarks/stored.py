@@ -8,7 +8,6 @@ import time
 from itertools import cycle
 from pathlib import Path
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -146,9 +145,6 @@ def _detected(photos: list[np.ndarray]) -> dict[str, float]:
             return []
 
     detectors = {"YuNet": yunet, "dlib's HOG": dlib.get_frontal_face_detector()}
-    if cascade := getattr(cv2, "CascadeClassifier", None):
-        haar = cascade(str(Path(cv2.__file__).parent / "data/haarcascade_frontalface_default.xml"))
-        detectors["Haar"] = lambda photo: haar.detectMultiScale(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), 1.1, 5)
     return {name: float(np.mean([len(find(photo)) > 0 for photo in photos])) for name, find in detectors.items()}
 
 

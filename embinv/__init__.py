@@ -58,7 +58,7 @@ __all__ = [
     "systems",
 ]
 
-# These need OpenCV, onnxruntime or pydantic, so they are imported on first use.
+# These need Pillow, onnxruntime or pydantic, so they are imported on first use.
 _HEAVY = {
     "System": "system",
     "align": "photo.align",

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from embinv.engine import product
 from embinv.errors import SettingError
 from embinv.vectors import as_embeddings, as_rows, unit
 
@@ -37,14 +38,14 @@ class Gaussian:
                 f"A prior needs at least {FEWEST_ROWS} embeddings, and thousands to be good, not {len(rows)}."
             )
         centred = rows - rows.mean(0)
-        scatters = [fold.T @ fold for fold in np.array_split(centred, _FOLDS)]
+        scatters = [product(fold.T, fold) for fold in np.array_split(centred, _FOLDS)]
         total = np.sum(scatters, axis=0)
         variances = np.zeros(rows.shape[1])
         for scatter in scatters:
             directions = np.linalg.eigh(total - scatter)[1]
-            variances += ((scatter @ directions) * directions).sum(0) / len(rows)
+            variances += (product(scatter, directions) * directions).sum(0) / len(rows)
         directions = np.linalg.eigh(total)[1]
-        return cls(rows.mean(0).astype(np.float32), ((directions * variances) @ directions.T).astype(np.float32))
+        return cls(rows.mean(0).astype(np.float32), product(directions * variances, directions.T).astype(np.float32))
 
     @property
     def length(self) -> int:
@@ -59,7 +60,7 @@ class Gaussian:
     def _power(self, exponent: float) -> np.ndarray:
         """A power of the covariance. Unlike the directions, it has no signs that could differ between machines."""
         variances, directions = self.spectrum
-        return directions * (variances + _RESOLUTION * variances.max()) ** exponent @ directions.T
+        return product(directions * (variances + _RESOLUTION * variances.max()) ** exponent, directions.T)
 
     @cached_property
     def root(self) -> np.ndarray:
@@ -78,10 +79,10 @@ class Gaussian:
     def whiten(self, embeddings: ArrayLike) -> np.ndarray:
         """The defence against `unshuffle`: centre the embeddings, and give every direction the same variance."""
         centred = as_embeddings(embeddings, self.length) - self.mean
-        return (centred @ self.inverse_root / self.length**0.5).astype(np.float32)
+        return (product(centred, self.inverse_root) / self.length**0.5).astype(np.float32)
 
 
 @lru_cache(maxsize=16)
 def _drawn(people: Gaussian, count: int, seed: int) -> np.ndarray:
     noise = np.random.RandomState(seed).standard_normal((count, people.length))
-    return unit(noise @ people.root + people.mean).astype(np.float32)
+    return unit(product(noise, people.root) + people.mean).astype(np.float32)

@@ -32,8 +32,8 @@ def test_the_readmes_own_protection_and_its_audit_run(made_up, tmp_path, monkeyp
 def test_no_published_result_is_stale():
     for system in map(embinv.load, bundled_systems()):
         results = evaluation_of(system)
-        assert results.system["inverter"] == system.inverter_key
+        assert results.system["inverter"] == system.inverter_stamp
         assert not any(row.stale for row in results.audit.protections)
-        assert results.audit.system["inverter"] == system.inverter_key
+        assert results.audit.system["inverter"] == system.inverter_stamp
     outside = read_evaluation(bundled("assets") / "results/espressif-mbf.json")
-    assert not is_stale(outside.audit) and outside.system["inverter"].endswith(embinv.load().inverter_key)
+    assert not is_stale(outside.audit) and outside.system["inverter"].endswith(embinv.load().inverter_stamp)

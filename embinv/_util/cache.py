@@ -5,6 +5,7 @@ It holds biometric data, so only its owner can read it, and it goes when its run
 
 import functools
 import hashlib
+import io
 import os
 import shutil
 import time
@@ -13,9 +14,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
-from embinv._util.files import atomic, fingerprint
+from embinv._util.files import fingerprint, user_folder, write_bytes
 from embinv._util.progress import bar
 from embinv.errors import DataError
 
@@ -26,7 +26,7 @@ _runs: list[Path] = []
 
 
 def _root() -> Path:
-    return Path(os.environ.get("EMBINV_CACHE") or platformdirs.user_cache_dir("embinv")).expanduser()
+    return user_folder("EMBINV_CACHE")
 
 
 def cache_folder(name: str) -> Path:
@@ -43,7 +43,7 @@ def checksum(data: bytes | np.ndarray) -> str:
 
 @functools.cache
 def code_checksum(*folders: str) -> str:
-    """Of embinv's code in these folders. Part of a key, it lets no result outlive the code that made it."""
+    """Of embinv's code in these folders. Part of a stamp, it lets no result outlive the code that made it."""
     package = Path(__file__).parent.parent
     files = [*package.glob("*.py"), *(file for folder in folders for file in (package / folder).rglob("*.py"))]
     return checksum(b"".join(file.read_bytes() for file in sorted(files)))
@@ -61,14 +61,14 @@ def _clear_leftovers() -> None:
 
 
 @contextmanager
-def resumable(*key: object, public: bool = False) -> Iterator[None]:
+def resumable(*stamp: object, public: bool = False) -> Iterator[None]:
     """A run, or a part of the one that is open. Its work stays only if it is interrupted, `public` or asked for."""
     keep = public or os.environ.get("EMBINV_KEEP_CACHE", "0") not in ("", "0")
     if _runs and not keep:
         yield
         return
     _clear_leftovers()
-    _runs.append(_root() / "kept" if keep else _root() / "unfinished" / fingerprint(key))
+    _runs.append(_root() / "kept" if keep else _root() / "unfinished" / fingerprint(stamp))
     try:
         yield
     except KeyboardInterrupt:
@@ -80,29 +80,37 @@ def resumable(*key: object, public: bool = False) -> Iterator[None]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def remember(key: object, compute: Callable[[], np.ndarray]) -> np.ndarray:
+def remember_bytes(stamp: object, compute: Callable[[], bytes]) -> bytes:
+    """`stamp` holds all that the result depends on."""
     if not _runs:
         return compute()
-    path = _runs[-1] / f"{fingerprint(key)}.npy"
-    try:
-        return np.load(path)
-    except (OSError, ValueError, EOFError):
-        array = compute()
+    path = _runs[-1] / fingerprint(stamp)
+    with suppress(OSError):
+        if kept := path.read_bytes():  # A power cut can leave an empty file.
+            return kept
+    data = compute()
     with suppress(OSError, DataError):  # With nowhere to keep it, the run goes on and cannot resume.
         cache_folder(path.relative_to(_root()).parts[0])
-        with atomic(path) as scratch:
-            np.save(scratch, array)
-    return array
+        write_bytes(path, data)
+    return data
+
+
+def remember(stamp: object, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    def saved() -> bytes:
+        np.save(buffer := io.BytesIO(), compute())
+        return buffer.getvalue()
+
+    return np.load(io.BytesIO(remember_bytes(stamp, saved))) if _runs else compute()
 
 
 def remember_rows(
-    title: str, key: object, function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, *, chunk: int = _CHUNK
+    title: str, stamp: object, function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, *, chunk: int = _CHUNK
 ) -> np.ndarray:
     """`function(rows)`, a chunk at a time and with progress."""
     parts = []
     with bar(title, len(rows), leave=False) as shown:
         for start in range(0, max(len(rows), 1), chunk):
             part = rows[start : start + chunk]
-            parts.append(remember((title, key, checksum(part)), functools.partial(function, part)))
+            parts.append(remember((title, stamp, checksum(part)), functools.partial(function, part)))
             shown.update(len(part))
     return np.concatenate(parts)

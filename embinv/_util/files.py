@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-
-import platformdirs
+from typing import Literal
 
 from embinv.errors import DataError
 
@@ -22,9 +21,19 @@ def bundled(name: str) -> Path:
     return package / name if (package / name).is_dir() else package.parent / name
 
 
+def user_folder(variable: Literal["EMBINV_HOME", "EMBINV_CACHE"]) -> Path:
+    """The folder that this variable names, or else the usual one for data or for a cache."""
+    if named := os.environ.get(variable):
+        return Path(named).expanduser()
+    import platformdirs
+
+    usual = platformdirs.user_data_path if variable == "EMBINV_HOME" else platformdirs.user_cache_path
+    return usual("embinv")
+
+
 def home() -> Path:
     """Where added systems live."""
-    return Path(os.environ.get("EMBINV_HOME") or platformdirs.user_data_dir("embinv")).expanduser()
+    return user_folder("EMBINV_HOME")
 
 
 def sha256(path: Path) -> str:
@@ -50,9 +59,9 @@ def _clear(scratch: Path) -> None:
 
 def clear_abandoned(folder: Path) -> None:
     """Clear what killed processes were writing in a folder."""
-    import psutil
-
     for scratch in folder.glob(f"{_PARTIAL}*"):
+        import psutil
+
         owner = scratch.name.removeprefix(_PARTIAL).partition("-")[0]
         with suppress(OSError):  # Another process may be clearing it too.
             if owner.isdecimal() and not psutil.pid_exists(int(owner)):

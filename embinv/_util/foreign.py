@@ -1,15 +1,13 @@
 """Calling code that may be a user's. Whatever it does wrong becomes an error that names it, and costs nothing else."""
 
-import ctypes
 import inspect
 import os
-import threading
 import traceback
 from collections.abc import Callable
-from concurrent.futures import Future
 from pathlib import Path
 from typing import TypeVar
 
+from embinv.engine import within
 from embinv.errors import EmbinvError, ProtectionError
 
 T = TypeVar("T")
@@ -39,26 +37,6 @@ def place_of(member: object, method: str, error: BaseException | None = None) ->
     return f"{method} ({Path(places[-1][0]).name}, line {places[-1][1]})" if places else method
 
 
-def _within(seconds: float, work: Callable[[], T]) -> "Future[T]":
-    """The work's outcome, which is not done if the time ran out."""
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
-    thread.join(seconds)
-    if not thread.is_alive():
-        return outcome
-    # This ends a loop, which would take a core for good. A call that only waits costs nothing.
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
-    return Future()
-
-
 def guarded(member: object, name: str, method: str, work: Callable[[], T], *, rows: int = 0) -> T:
     """Run a method of a protection or an attack. A user's gets a time limit, which doubles with 200 `rows`."""
     if fault := _hung.get((type(member), name, method)):
@@ -67,7 +45,7 @@ def guarded(member: object, name: str, method: str, work: Callable[[], T], *, ro
         if not is_foreign(member):
             return work()
         seconds = float(os.environ.get("EMBINV_PLUGIN_SECONDS") or _PATIENCE) * (1 + rows / 200)
-        if (outcome := _within(seconds, work)).done():
+        if (outcome := within(seconds, work)).done():
             return outcome.result()
     except EmbinvError:
         raise

@@ -30,21 +30,15 @@ def check_output(out: Path, inputs: Iterable[Path]) -> None:
     check_writable(out.parent)
 
 
-def _written(folder: Path, names: Iterable[str], index: str) -> dict[str, dict[str, str]]:
+def _written(folder: Path) -> dict[str, dict[str, str]]:
     with suppress(OSError, ValueError, TypeError):
         return {kind: dict(files) for kind, files in dict(json.loads((folder / LEDGER).read_bytes())).items()}
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        # A report of embinv 0.2 has no ledger. Its JSON file names embinv, and was written just after the plots.
-        stored, time = json.loads((folder / index).read_bytes()), (folder / index).stat().st_mtime
-        files = [folder / name for name in names if (folder / name).is_file()]
-        if (stored.get("versions") or stored["protocol"])["embinv"]:
-            return {index: {file.name: sha256(file) for file in files if -30 < file.stat().st_mtime - time < 0.05}}
     return {}
 
 
 def write_folder(folder: Path, files: dict[str, bytes], *, index: str) -> dict[str, Path]:
     """Write files, all or none, in place of those of the last time, and return where each went. `index` is the JSON."""
-    written = _written(folder, files, index)
+    written = _written(folder)
 
     def is_ours(path: Path) -> bool:
         marks = {own[path.name] for own in written.values() if path.name in own}

@@ -2,17 +2,20 @@
 
 import sys
 from collections.abc import Iterable
-from typing import TextIO, TypeVar
+from typing import TYPE_CHECKING, TextIO, TypeVar
 
-from tqdm import tqdm
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 T = TypeVar("T")
 
 
 def bar(
     title: str, total: float | None, items: Iterable[T] | None = None, *, unit: str = "it", leave: bool = True
-) -> tqdm:
+) -> "tqdm":
     """A progress bar. In a log file it redraws seldom."""
+    from tqdm import tqdm
+
     interval = 0.2 if sys.stderr.isatty() else 20
     return tqdm(items, desc=title, total=total, unit=unit, leave=leave, delay=1, mininterval=interval, maxinterval=60)
 
@@ -23,5 +26,7 @@ def track(items: Iterable[T], title: str, total: int | None = None) -> Iterable[
 
 def note(message: str, file: TextIO | None = None) -> None:
     """A line that does not run into a progress bar."""
+    from tqdm import tqdm
+
     with tqdm.external_write_mode(sys.stderr):
         print(message, file=file or sys.stderr, flush=True)

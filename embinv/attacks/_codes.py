@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from embinv.numerics import components
+
 _MOST_WORDS = 2**12  # of one block
 _SETTLED = 24  # After this many differences in a row that add nothing, the span is taken to be whole.
 
@@ -45,13 +47,9 @@ def span(differences: Iterable[np.ndarray]) -> np.ndarray | None:
 
 def blocks_of(basis: np.ndarray) -> list[Block]:
     """The columns that are flipped together. A block is left out if it is all noise, as a hash is, or too large."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = csr_array(basis.astype(np.int32))
-    count, labels = connected_components(links.T @ links, directed=False)
+    labels = components(basis)
     blocks = []
-    for columns in (np.flatnonzero(labels == label) for label in range(count)):
+    for columns in (np.flatnonzero(labels == label) for label in np.unique(labels)):
         generators = basis[:, columns]
         generators = generators[generators.any(1)].astype(int)
         if 0 < len(generators) < len(columns) and 2 ** len(generators) <= _MOST_WORDS:

@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 
 from embinv.attacks._encodings import Encoding, encodings
+from embinv.engine import product
 from embinv.vectors import cosine
 
 _LARGEST_SYSTEM = 2048  # With more features than this, only this many pairs are used.
@@ -21,8 +22,9 @@ def _screened(encode: Encoding, templates: np.ndarray, embeddings: np.ndarray) -
     if kept < 8 or features.shape[1] <= embeddings.shape[1]:
         return encode
     features, targets = features - features.mean(0), embeddings[:count] - embeddings[:count].mean(0)
-    axes = np.linalg.qr(targets @ np.linalg.eigh(targets.T @ targets)[1][:, -kept:])[0].astype(np.float32)
-    explained, luck = ((axes.T @ features) ** 2).sum(0) / ((features**2).sum(0) + 1e-9), kept / (count - 1)
+    main = np.linalg.eigh(product(targets.T, targets))[1][:, -kept:]
+    axes = np.linalg.qr(product(targets, main))[0].astype(np.float32)
+    explained, luck = (product(axes.T, features) ** 2).sum(0) / ((features**2).sum(0) + 1e-9), kept / (count - 1)
     surprise = (explained - luck) / np.sqrt(2 * luck * (1 - luck) / (count + 1))
     if np.mean(surprise[explained > 0] < 0) < 0.2 or (surprise > 4.5).sum() < 4:
         return encode
@@ -38,7 +40,7 @@ class Decoder:
     score: float  # the mean cosine of its guess at a pair's embedding, had it not seen that pair
 
     def __call__(self, templates: np.ndarray) -> np.ndarray:
-        return reduce(np.matmul, self.weights, self.encode(templates) - self.centre) + self.mean
+        return reduce(product, self.weights, self.encode(templates) - self.centre) + self.mean
 
 
 def _ridge(encode: Encoding, templates: np.ndarray, embeddings: np.ndarray) -> Decoder:
@@ -48,23 +50,25 @@ def _ridge(encode: Encoding, templates: np.ndarray, embeddings: np.ndarray) -> D
     centre, count = features.mean(0), len(features)
     features = features - centre
     wide = count <= features.shape[1]
-    values, vectors = np.linalg.eigh(features @ features.T if wide else features.T @ features)
+    values, vectors = np.linalg.eigh(product(features, features.T) if wide else product(features.T, features))
     floor = 1e-6 * values[-1] + 1e-12
     values, vectors = values[values > floor], vectors[:, values > floor]
-    scores = vectors if wide else features @ (vectors / np.sqrt(values))  # orthonormal columns, a row for each pair
-    along, some = scores.T @ targets, slice(512)
+    scores = vectors if wide else product(features, vectors / np.sqrt(values))  # orthonormal columns
+    along, some = product(scores.T, targets), slice(512)
     trials = []
     for penalty in _PENALTIES * (values.mean() if len(values) else 1):
         kept = (values / (values + penalty)).astype(np.float32)
         leverage = (scores[some] ** 2 @ kept + 1 / count)[:, None]
         # The centred features cannot fit the targets' own mean, so it is set aside here.
-        errors = (targets[some] - targets.mean(0) - scores[some] * kept @ along) / np.maximum(1 - leverage, 1e-6)
+        fit = product(scores[some] * kept, along)
+        errors = (targets[some] - targets.mean(0) - fit) / np.maximum(1 - leverage, 1e-6)
         trials.append((float(cosine(embeddings[some] - errors, embeddings[some]).mean()), penalty))
     score, penalty = max(trials)
     shrunk = along / (values + penalty).astype(np.float32)[:, None]
-    weights: tuple[np.ndarray, ...] = (features.T, vectors @ shrunk) if wide else (vectors * np.sqrt(values), shrunk)
+    weights: tuple[np.ndarray, ...]
+    weights = (features.T, product(vectors, shrunk)) if wide else (vectors * np.sqrt(values), shrunk)
     if not wide or count > len(mean):
-        weights = (np.matmul(*weights),)
+        weights = (product(*weights),)
     return Decoder(encode, centre, weights, mean + targets.mean(0), score)
 
 

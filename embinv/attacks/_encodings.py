@@ -1,6 +1,7 @@
 """Ways to read a template as features. Each is fitted to a set of templates, and none knows the scheme."""
 
 from collections.abc import Callable
+from statistics import NormalDist
 
 import numpy as np
 
@@ -28,13 +29,11 @@ def standardised(templates: np.ndarray, read: Encoding = np.asarray, precision: 
 
 def ranked(templates: np.ndarray) -> Encoding:
     """Each column made Gaussian, which undoes any rising function of single numbers."""
-    from scipy.special import ndtri
-
     tables = []
     for column in np.sort(templates[:_SAMPLE].T.astype(float)):
         knots = np.unique(column[np.linspace(0, len(column) - 1, 48).round().astype(int)])
         middles = (np.searchsorted(column, knots) + np.searchsorted(column, knots, "right")) / 2
-        tables.append((knots, ndtri(middles / len(column))))
+        tables.append((knots, [*map(NormalDist().inv_cdf, middles / len(column))]))
     return lambda rows: np.column_stack([np.interp(c, *t) for c, t in zip(rows.T, tables, strict=True)]).astype("f4")
 
 
@@ -66,6 +65,14 @@ def word_bits(size: int) -> Encoding:
     """For bits that each say whether a word of this size occurs: how often each of the word's own bits is set."""
     signs = (2 * (np.arange(2**size)[:, None] >> np.arange(size) & 1) - 1).astype(np.float32)
     return lambda rows: (rows.reshape(len(rows), -1, 2**size).astype(np.float32) @ signs).reshape(len(rows), -1)
+
+
+def is_noise(features: np.ndarray) -> bool:
+    """No direction varies more than the widest of plain noise does."""
+    some = features[:1000, :2000]
+    scaled = standardised(some)(some)
+    gram = scaled @ scaled.T if len(scaled) < scaled.shape[1] else scaled.T @ scaled
+    return np.linalg.eigvalsh(gram)[-1] ** 0.5 < 1.1 * np.sqrt(scaled.shape).sum()
 
 
 def encodings(templates: np.ndarray) -> list[Encoding]:

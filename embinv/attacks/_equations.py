@@ -7,7 +7,9 @@ from functools import partial
 import numpy as np
 
 from embinv.attacks.base import Knowledge
+from embinv.engine import product
 from embinv.gaussian import Gaussian
+from embinv.numerics import rising
 from embinv.protections.checks import probes_of, scores_against, templates_of, unless_refused
 from embinv.vectors import unit
 
@@ -26,10 +28,8 @@ class Scale:
     @classmethod
     def fit(cls, scores: np.ndarray, cosines: np.ndarray) -> "Scale":
         """Half of the comparisons give the curve, and the others say how well it holds."""
-        from scipy.optimize import isotonic_regression
-
         knots, places, counts = np.unique(scores[::2], return_inverse=True, return_counts=True)
-        curve = isotonic_regression(np.bincount(places, cosines[::2]) / counts, weights=counts).x
+        curve = rising(np.bincount(places, cosines[::2]) / counts, counts)
         error = np.mean((np.interp(scores[1::2], knots, curve) - cosines[1::2]) ** 2)
         return cls(knots, curve, min(0.9995, 1 - error / (cosines[1::2].var() + 1e-12)), counts[0] / counts.sum())
 
@@ -39,8 +39,8 @@ class Scale:
 
     def solver(self, prior: Gaussian, presented: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """From the scores against these embeddings, (n, presented), to the likeliest embeddings."""
-        along, expected = presented @ prior.covariance.astype(float), presented @ prior.mean
-        signal = along @ presented.T
+        along, expected = product(presented, prior.covariance.astype(float)), presented @ prior.mean
+        signal = product(along, presented.T)
         noise = (signal.diagonal().mean() + expected.var()) * (1 - self.explained) / self.explained
         # Some templates score high against everything, so a part of the noise is the same in all their scores.
         gain, middle = np.linalg.solve(signal + noise * (np.eye(len(signal)) + 0.1), along), expected.mean()

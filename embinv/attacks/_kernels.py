@@ -1,135 +1,125 @@
-"""The compiled inner loops of the searches, on the tables of `_puzzle.Costs`. They release the GIL."""
+"""The inner loops of the searches, on the tables of `_puzzle.Costs`, in NumPy.
+
+`_compiled_kernels.py` has the same functions for numba, which give the same answers many times faster.
+"""
+
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 
 import numpy as np
-from numba import njit
 
-_compiled = njit(cache=True, nogil=True, fastmath=True)
-
-
-@_compiled
-def total(single: np.ndarray, pair: np.ndarray, placed: np.ndarray) -> float:
-    cost = 0.0
-    for i in range(len(placed)):
-        cost += single[i, placed[i]]
-        for j in range(i):
-            cost += pair[i, placed[i], j, placed[j]]
-    return cost
+GAIN = 0.1  # A seed's order must be cheaper than the best so far by this much, which is beyond rounding.
+SETTLED = 0.01  # A swap that gains less than this is not made.
 
 
-@_compiled
-def _field(single: np.ndarray, pair: np.ndarray, placed: np.ndarray) -> np.ndarray:
-    """`field[i, a]` is the cost of block a at position i beside the blocks as they lie."""
-    field = single.copy()
-    flat = field.ravel()
-    for i in range(len(placed)):
-        beside = pair[i, placed[i]].ravel()
-        for k in range(len(flat)):
-            flat[k] += beside[k]
-    return field
+@cache
+def fastest() -> ModuleType:
+    """Importing numba takes a moment, so only a search does it."""
+    return import_module("embinv.attacks._compiled_kernels" if find_spec("numba") else __name__)
 
 
-@_compiled
-def _swap(pair: np.ndarray, placed: np.ndarray, field: np.ndarray, i: int, j: int) -> None:
-    a, b = placed[i], placed[j]
-    flat = field.ravel()
-    new_i, new_j, old_i, old_j = pair[i, b].ravel(), pair[j, a].ravel(), pair[i, a].ravel(), pair[j, b].ravel()
-    for k in range(len(flat)):
-        flat[k] += new_i[k] + new_j[k] - old_i[k] - old_j[k]
-    placed[i], placed[j] = b, a
+def _totals(single: np.ndarray, pair: np.ndarray, placed: np.ndarray) -> np.ndarray:
+    """The cost of each arrangement, for `placed` of shape (n, N)."""
+    count = len(single)
+    cells = np.arange(count) * count + placed
+    later, earlier = np.tril_indices(count, -1)
+    between = pair.ravel().take(cells[:, later] * count**2 + cells[:, earlier])
+    return single.ravel().take(cells).sum(1, dtype=float) + between.sum(1, dtype=float)
 
 
-@_compiled
-def _best_swap(pair: np.ndarray, placed: np.ndarray, field: np.ndarray) -> tuple[float, int, int]:
-    best = (1e30, 0, 0)
-    for i in range(len(placed)):
-        for j in range(i):
-            a, b = placed[i], placed[j]
-            change = field[i, b] + field[j, a] - field[i, a] - field[j, b] + pair[i, b, j, a] + pair[i, a, j, b]
-            if change < best[0]:
-                best = (np.float64(change), i, j)
-    return best
+class _Swaps:
+    """An arrangement, and what swapping each two of its positions would cost. They are listed as i > j, row by row."""
+
+    def __init__(self, single: np.ndarray, pair: np.ndarray, placed: np.ndarray) -> None:
+        self.count = count = len(single)
+        self.placed, self.pair = placed, pair.reshape(count**2, count**2)
+        self.i, self.j = np.tril_indices(count, -1)
+        self.starts = np.arange(count) * count
+        # field[i * N + a] is the cost of block a at position i, beside the blocks as they lie.
+        self.field = single.ravel() + self.pair[self.starts + placed].sum(0, dtype=single.dtype)
+        self._rows_of_i, self._rows_of_j = self.i * count, self.j * count
+
+    def changes(self) -> tuple[np.ndarray, np.ndarray]:
+        """By the field alone, and exactly."""
+        placed, field, pair = self.placed.astype(np.intp), self.field, self.pair.ravel()
+        a, b = placed.take(self.i), placed.take(self.j)
+        ia, ib, ja, jb = self._rows_of_i + a, self._rows_of_i + b, self._rows_of_j + a, self._rows_of_j + b
+        rough = field.take(ib) + field.take(ja) - field.take(ia) - field.take(jb)
+        return rough, rough + pair.take(ib * len(field) + ja) + pair.take(ia * len(field) + jb)
+
+    def make(self, swap: int) -> None:
+        i, j = int(self.i[swap]), int(self.j[swap])
+        a, b = int(self.placed[i]), int(self.placed[j])
+        self.field += self.pair[i * self.count + b]
+        self.field += self.pair[j * self.count + a]
+        self.field -= self.pair[i * self.count + a]
+        self.field -= self.pair[j * self.count + b]
+        self.placed[i], self.placed[j] = b, a
 
 
-@_compiled
 def cheapest_swap(single: np.ndarray, pair: np.ndarray, placed: np.ndarray) -> float:
-    return _best_swap(pair, placed, _field(single, pair, placed))[0]
+    return float(_Swaps(single, pair, placed).changes()[1].min())
 
 
-@_compiled
 def descend(single: np.ndarray, pair: np.ndarray, placed: np.ndarray) -> float:
     """Make the best swap until none helps, and return the cost."""
-    field = _field(single, pair, placed)
+    swaps = _Swaps(single, pair, placed)
     for _ in range(4 * len(placed)):
-        change, i, j = _best_swap(pair, placed, field)
-        if change > -1e-2:
+        changes = swaps.changes()[1]
+        if changes.min() > -SETTLED:
             break
-        _swap(pair, placed, field, i, j)
-    return total(single, pair, placed)
+        swaps.make(int(changes.argmin()))
+    return float(_totals(single, pair, placed[None])[0])
 
 
-@_compiled
 def wander(
     single: np.ndarray, pair: np.ndarray, placed: np.ndarray, allowances: np.ndarray, starts: np.ndarray, slack: int
 ) -> int:
     """Metropolis sweeps over all swaps, one sweep for each of `starts`. Returns the number of swaps made.
 
     A swap is made if it costs less than the next of `allowances`, which are exponential with the temperature as mean.
-    One that `field` alone puts more than `slack` over is dropped without a look at the large table.
-    Unsigned `placed` and `starts` spare numba its checks for negative indices.
+    One that the field alone puts more than `slack` over is dropped.
     """
-    field = _field(single, pair, placed)
-    made = 0
-    for start in starts:
-        allowed = allowances[start:]
-        for i in range(1, len(placed)):
-            allowed = allowed[i:]
-            for j in range(i):
-                a, b = placed[i], placed[j]
-                over = field[i, b] + field[j, a] - field[i, a] - field[j, b] - allowed[j]
-                if over < slack and over + pair[i, b, j, a] + pair[i, a, j, b] < 0:
-                    _swap(pair, placed, field, i, j)
-                    made += 1
+    swaps, made = _Swaps(single, pair, placed), 0
+    offsets = swaps.i * (swaps.i + 1) // 2 + swaps.j
+
+    def needed() -> np.ndarray:
+        rough, exact = swaps.changes()
+        return np.maximum(rough - slack, exact)
+
+    needs = needed()
+    for start in starts.tolist():
+        allowed, reached = allowances[start:].take(offsets), 0
+        while (found := (needs[reached:] < allowed[reached:]).nonzero()[0]).size:
+            swaps.make(reached + found[0])
+            needs, reached, made = needed(), reached + found[0] + 1, made + 1
     return made
 
 
-@_compiled
 def try_seeds(single: np.ndarray, pair: np.ndarray, seeds: np.ndarray, best: np.ndarray) -> tuple[float, int]:
     """Price every order that each seed can give, by the rule of `PEMIU.permutations`.
 
     Returns the least cost and its seed's index, and leaves its arrangement in `best`.
     """
-    count = len(single)
-    placed, ranks, draws = np.arange(count), np.arange(count), np.zeros(count)
-    unmoved = total(single, pair, placed)
-    least, found = unmoved, 0
-    for k in range(count):
-        best[k] = k
-    for index in range(len(seeds)):
-        np.random.seed(seeds[index])  # numba's own state for this thread, with the stream of RandomState
-        for i in range(count):
-            draws[i] = np.random.random()
-        for i in range(count):
-            rank = 0
-            for j in range(count):
-                rank += draws[j] < draws[i]
-            ranks[rank], placed[i] = i, rank
-        cost = total(single, pair, placed)
-        for moved in range(count):  # First the uniform shuffle, then each P, which is one swap from the last.
-            if moved == 1:
-                cost = unmoved
-                for i in range(count):
-                    placed[i] = i
-            if moved:
-                i, j = ranks[0], ranks[moved]
-                a, b = placed[i], placed[j]
-                cost += single[i, b] + single[j, a] - single[i, a] - single[j, b] + pair[i, b, j, a] - pair[i, a, j, b]
-                for k in range(count):
-                    if k != i and k != j:
-                        c = placed[k]
-                        cost += pair[i, b, k, c] + pair[j, a, k, c] - pair[i, a, k, c] - pair[j, b, k, c]
-                placed[i], placed[j] = b, a
-            if cost < least - 0.1:
-                least, found = cost, index
-                for k in range(count):
-                    best[k] = placed[k]
-    return least, found
+    count, random = len(single), np.random.RandomState()
+    draws = np.empty((len(seeds), count))
+    for row, seed in zip(draws, seeds.tolist(), strict=True):
+        random.seed(seed)
+        row[:] = random.random_sample(count)
+    ranks, each = draws.argsort(1), np.arange(len(seeds))
+    arrangements = [ranks.argsort(1)]  # First the uniform shuffle, then each P, which is one swap from the last.
+    placed = np.tile(np.arange(count), (len(seeds), 1))
+    for moved in range(1, count):
+        i, j = ranks[:, 0], ranks[:, moved]
+        placed[each, i], placed[each, j] = placed[each, j], placed[each, i]
+        arrangements.append(placed.copy())
+    costs = np.column_stack([_totals(single, pair, one) for one in arrangements])
+    best[:] = np.arange(count)
+    unmoved = float(_totals(single, pair, best[None])[0])
+    if not len(seeds) or costs.min() >= unmoved - GAIN:
+        return unmoved, 0
+    index, kind = np.argwhere(costs < costs.min() + GAIN)[0]
+    best[:] = arrangements[kind][index]
+    return float(costs[index, kind]), int(index)

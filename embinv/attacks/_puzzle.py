@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from embinv.attacks import _kernels
 from embinv.attacks.blocks import MOST_BLOCKS
+from embinv.engine import product
 from embinv.errors import SettingError
 from embinv.gaussian import Gaussian
 from embinv.protections.pemiu import PEMIU
@@ -38,7 +39,7 @@ class Costs(NamedTuple):
 @lru_cache(maxsize=8)
 def _precision(prior: Gaussian, smoothing: float) -> np.ndarray:
     variances, directions = prior.spectrum
-    return (directions / (variances * len(variances) + smoothing) @ directions.T).astype(np.float32)
+    return product(directions / (variances * len(variances) + smoothing), directions.T).astype(np.float32)
 
 
 @lru_cache(maxsize=16)
@@ -72,7 +73,7 @@ class Puzzle:
         count, size = self.blocks.shape
         precision = _precision(self.prior, smoothing)
         halves = self.blocks @ precision.reshape(count, size, -1)
-        pair = (halves.reshape(-1, size) @ (2 * self.blocks.T)).reshape((count,) * 4)
+        pair = product(halves.reshape(-1, size), 2 * self.blocks.T).reshape((count,) * 4)
         single = np.einsum("iaia->ia", pair) / 2 - 2 * (precision @ self.mean).reshape(count, size) @ self.blocks.T
         each = np.arange(count)
         pair[each, :, each, :] = pair[:, each, :, each] = 0
@@ -90,4 +91,4 @@ class Puzzle:
         cost = offset @ _precision(self.prior, SHARP) @ offset
         evidence = ((loose @ block_precision * loose).sum() - cost + volume) / 2
         lucky = math.lgamma(len(placed) + 1)
-        return bool(evidence > lucky + _SURE and _kernels.cheapest_swap(*self.sharp, placed) / 2 > _SURE)
+        return bool(evidence > lucky + _SURE and _kernels.fastest().cheapest_swap(*self.sharp, placed) / 2 > _SURE)

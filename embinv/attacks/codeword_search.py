@@ -12,6 +12,7 @@ import numpy as np
 
 from embinv.attacks.base import Attack, Attacker, Knowledge
 from embinv.attacks.guess import Guess
+from embinv.engine import product
 from embinv.protections.base import Protection
 from embinv.protections.ironmask import IronMask, digest, unpack
 from embinv.vectors import unit
@@ -38,7 +39,7 @@ def _words(costs: np.ndarray, starts: np.ndarray, alpha: int) -> tuple[np.ndarra
 
 def _open(matrix: np.ndarray, stored: np.ndarray, precision: np.ndarray, alpha: int) -> tuple[np.ndarray, bool]:
     """The right codeword, or else the cheapest that was seen."""
-    costs, cheapest = matrix @ precision @ matrix.T, []
+    costs, cheapest = product(product(matrix, precision), matrix.T), []
     order = np.argsort(costs.diagonal())
     for first in range(0, len(order), _STARTS_AT_ONCE):
         words, prices = _words(costs, order[first : first + _STARTS_AT_ONCE], alpha)

@@ -23,6 +23,11 @@ class Guess:
         return found if self.seconds is None else found | {"search_seconds": float(self.seconds[row])}
 
 
+def guessed(rows: np.ndarray, *, confident: bool = True, unsigned: bool = False) -> Guess:
+    """With one verdict for all rows."""
+    return Guess(unit(rows).astype(np.float32), confident=np.full(len(rows), confident), unsigned=unsigned)
+
+
 def opposite(guesses: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Each guess mirrored in the average face. An attacker who cannot tell the two apart presents both."""
     return unit(2 * mean - unit(guesses))

@@ -9,6 +9,7 @@ from embinv.attacks._encodings import one_hot, standardised, symbols_of
 from embinv.attacks.base import Attacker, Knowledge
 from embinv.attacks.guess import Guess
 from embinv.attacks.learned import Learned, climbed, climbing_steps
+from embinv.engine import product
 from embinv.protections.base import Protection
 from embinv.protections.checks import sample_template, templates_of
 from embinv.vectors import unit
@@ -23,9 +24,9 @@ def _regression(templates: np.ndarray, people: np.ndarray) -> Decoder:
     features, mean = encode(templates), people.mean(0)
     centre = features.mean(0)
     features -= centre
-    gram = features @ features.T
+    gram = product(features, features.T)
     gram[np.diag_indices_from(gram)] += _PENALTY * gram.diagonal().mean() + 1e-9
-    return Decoder(encode, centre, (features.T @ np.linalg.solve(gram, people - mean),), mean, 0)
+    return Decoder(encode, centre, (product(features.T, np.linalg.solve(gram, people - mean)),), mean, 0)
 
 
 class OwnPairs(Learned):

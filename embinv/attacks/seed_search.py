@@ -1,17 +1,16 @@
 """The brute force of the paper's section V-C: try seeds, at every P, and let the prior say which one fits."""
 
 import math
-import time
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
-from embinv._util.threads import parallel
+from embinv.attacks import _kernels, _puzzle
 from embinv.attacks.blocks import BlockSearch, OrderGuess
 from embinv.attacks.guess import Guess
+from embinv.engine import clock, one_thread_for_products, parallel
 from embinv.gaussian import Gaussian
 from embinv.protections.pemiu import PEMIU
 from embinv.protections.seeds import ROW_STRIDE, SHORT_SEEDS
@@ -46,28 +45,27 @@ def _search(templates: ArrayLike, block_size: int, prior: Gaussian) -> Guess:
 
     Many seeds give one order when N or P is small, so the seed found need not be the one used.
     """
-    from embinv.attacks import _kernels, _puzzle  # Importing numba takes a moment, so only a search does it.
-
+    kernels = _kernels.fastest()
     blocks = _puzzle.split(templates, prior, block_size)
     orders, table = np.zeros(blocks.shape[:2], np.int64), np.zeros((len(blocks), 4))
 
     def search(row: int) -> None:
         puzzle = _puzzle.Puzzle(blocks[row], prior)
         placed = np.arange(blocks.shape[1])
-        _kernels.try_seeds(*puzzle.sharp, np.zeros(0, np.uint32), placed)  # Compiling is not part of the time.
-        began = time.thread_time()
+        kernels.try_seeds(*puzzle.sharp, np.zeros(0, np.uint32), placed)  # Compiling is not part of the time.
+        began = clock()
         least, seed, solved = math.inf, 0, False
         for first in range(0, SHORT_SEEDS, _CHUNK):
             tried = np.arange(first, first + _CHUNK, dtype=np.int64)
-            cost, index = _kernels.try_seeds(*puzzle.sharp, (tried + row * ROW_STRIDE).astype(np.uint32), placed)
-            if cost < least - 0.1:
+            cost, index = kernels.try_seeds(*puzzle.sharp, (tried + row * ROW_STRIDE).astype(np.uint32), placed)
+            if cost < least - _kernels.GAIN:
                 least, seed, solved = cost, tried[index], puzzle.solved_by(placed)
                 orders[row] = np.argsort(placed)
             if solved:
                 break
-        table[row] = seed, solved, tried[-1] + 1, time.thread_time() - began
+        table[row] = seed, solved, tried[-1] + 1, clock() - began
 
-    with threadpool_limits(1, "blas"):
+    with one_thread_for_products():
         parallel(search, range(len(blocks)))
     found, confident, counts, seconds = table.T
     return SeedGuess(

@@ -6,14 +6,13 @@ set pace, so it needs no tuning for an embedder.
 """
 
 import math
-import time
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from embinv._util.threads import parallel
+from embinv.attacks import _kernels, _puzzle
 from embinv.attacks.blocks import BlockSearch, OrderGuess
 from embinv.attacks.guess import Guess
+from embinv.engine import clock, one_thread_for_products, parallel
 from embinv.errors import SettingError
 from embinv.gaussian import Gaussian
 from embinv.protections.pemiu import PEMIU
@@ -27,9 +26,8 @@ _DRAWS = 8192
 
 def _search(blocks: np.ndarray, prior: Gaussian, budget: float) -> tuple[np.ndarray, bool, float]:
     """The blocks in their likeliest order, the verdict, and the time that it took."""
-    from embinv.attacks import _kernels, _puzzle
-
-    began, count, puzzle = time.thread_time(), len(blocks), _puzzle.Puzzle(blocks, prior)
+    kernels = _kernels.fastest()
+    began, count, puzzle = clock(), len(blocks), _puzzle.Puzzle(blocks, prior)
     smooth = puzzle.costs(_puzzle.SMOOTH).coarse()
     spread = float(smooth.pair[0].std())
     random = np.random.RandomState(0)
@@ -40,17 +38,17 @@ def _search(blocks: np.ndarray, prior: Gaussian, budget: float) -> tuple[np.ndar
     least, repeats, solved = math.inf, 0, False
     for _ in range(max(1, int(budget * _PROPOSALS_A_SECOND / (sweeps * count**2 / 2)))):
         starts = random.randint(_DRAWS, size=sweeps, dtype=np.uint32)
-        made = _kernels.wander(*smooth, placed, (exponentials * temperature).astype(np.int32), starts, slack)
+        made = kernels.wander(*smooth, placed, (exponentials * temperature).astype(np.int32), starts, slack)
         temperature *= ((_PACE * count * sweeps + 10) / (made + 10)) ** 0.1
         settled = placed.copy()
-        cost = _kernels.descend(*puzzle.sharp, settled)
+        cost = kernels.descend(*puzzle.sharp, settled)
         if cost < least:
             least, best, repeats, solved = cost, settled, 0, puzzle.solved_by(settled)
         elif cost == least:
             repeats, placed = repeats + 1, random.permutation(placed)
         if solved or repeats == _SAME_ANSWER:
             break
-    return best, solved, time.thread_time() - began
+    return best, solved, clock() - began
 
 
 class Unshuffle(BlockSearch):
@@ -61,8 +59,6 @@ class Unshuffle(BlockSearch):
     blind_to = ("moved",)
 
     def search(self, templates: np.ndarray, block_size: int, prior: Gaussian, budget: float) -> Guess:
-        from embinv.attacks import _puzzle  # Importing numba takes a moment, so only a search does it.
-
         if not 0 < budget < math.inf:
             raise SettingError(f"The budget is a positive number of seconds, not {budget}.")
         # Sorting forgets the stored order. So the result cannot depend on it, and
@@ -70,7 +66,7 @@ class Unshuffle(BlockSearch):
         stored = np.array([np.lexsort(one.T) for one in PEMIU(block_size).split(templates)])
         puzzles = _puzzle.split(PEMIU(block_size).shuffle(templates, stored), prior, block_size)
         distinct = {one.tobytes(): one for one in puzzles}
-        with threadpool_limits(1, "blas"):
+        with one_thread_for_products():
             found = dict(
                 zip(distinct, parallel(lambda one: _search(one, prior, budget), [*distinct.values()]), strict=True)
             )

@@ -23,7 +23,7 @@ from embinv.cli.options import (
 )
 from embinv.datasets.comparisons import read_comparisons
 from embinv.datasets.embedding_files import Choices, holds_embeddings, read_embeddings, with_labels
-from embinv.datasets.exports.table import Table
+from embinv.datasets.exports.found import Found
 from embinv.datasets.photos import embed_photos, files_read, people_of
 from embinv.errors import SettingError
 from embinv.measures.cohort import Protocol
@@ -80,7 +80,7 @@ def audit(
         note(f"Embedding the photos with {opened.name}. {opened.manifest.description}")
         names, matrix = embed_photos(opened, [data])
         columns = {"image": names} | ({"person": people} if any(people := people_of(names)) else {})
-        embeddings = with_labels(Table(matrix, columns), data, choices)
+        embeddings = with_labels(Found(matrix, columns), data, choices)
     listed = read_comparisons(pair_list, embeddings) if pair_list else None
     with stdout_spared() as results:
         report = run(
@@ -107,7 +107,7 @@ def embed(photos: list[Path], /, *, out: Path, system: str = registry.DEFAULT, p
     """Write the embeddings, names and people of photos to one file that `embinv audit` reads.
 
     Args:
-        photos: Photos, folders or archives. A folder of photos is one person. The face nearest the centre is used.
+        photos: Photos, folders or archives. A folder of photos is one person. Of several faces, the subject is used.
         out: The .npz file. It holds biometric data, from which these faces can be rebuilt.
         system: A bundled name, an added name, or a folder.
         plugin: The Python file with that system's embedder, if it is your own.

@@ -13,6 +13,7 @@ from cyclopts import Parameter
 from embinv._util.files import check_writable, write_bytes
 from embinv._util.outputs import check_output, free_path
 from embinv._util.progress import note, track
+from embinv.attacks.base import Level
 from embinv.attacks.guess import BUDGET
 from embinv.attacks.leaked_pairs import USUAL_PAIRS
 from embinv.cli.options import Plugins, chosen_protections, stdout_spared, system_for
@@ -20,16 +21,19 @@ from embinv.datasets.archive import Reader
 from embinv.datasets.embedding_files import Choices, Reading, holds_embeddings, read_embeddings
 from embinv.datasets.embeddings import EmbeddingSet
 from embinv.datasets.photos import files_read, holds_many, list_photos
+from embinv.engine.files import encode
 from embinv.errors import DataError, PhotoError, SettingError
-from embinv.measures.stored import strengths, without_faulty_probe
-from embinv.photo.align import choose, crop
-from embinv.photo.find import find_faces
+from embinv.measures.ladder import attack_at
+from embinv.measures.stored import without_faulty_probe
+from embinv.photo.align import choose, crop, faces_in_order
 from embinv.photo.read import read_photo
-from embinv.pipeline.attackers import best_attack
+from embinv.pipeline.attackers import QUICK_BUDGET
 from embinv.pipeline.reconstruction import Reconstruction, draw_seed, reconstruct
 from embinv.protections.base import Protection
 from embinv.protections.pemiu import PEMIU, parse_moved
-from embinv.reports.sheets import Tile, encoded, is_our_picture, sheet, threshold_text, verdict_text
+from embinv.protections.unprotected import unshuffled
+from embinv.reports.scores import threshold_text, verdict_text
+from embinv.reports.sheets import Tile, is_our_picture, sheet
 from embinv.system import System, registry
 from embinv.system.origin import how_to_add, is_stranger, known_lengths
 from embinv.vectors import as_embeddings
@@ -40,7 +44,7 @@ MOST_ON_SHEET, _ACROSS = 400, 4
 
 def _from_photo(system: System, read: Reader, face: int) -> Subject:
     pixels = read_photo(read())
-    faces = find_faces(pixels)
+    faces = faces_in_order(pixels)
     aligned = crop(pixels, choose(faces, face - 1))
     return aligned, system.embed(aligned[None])[0], len(faces)
 
@@ -145,7 +149,7 @@ def _batch(
         judging = "not scored" if system.cannot_embed else threshold_text(system, summary["threshold"])
         caption = "{system}, attacker {attack}, seed {seed}, ".format(**summary) + judging
         rows = [tiles[first : first + 2 * _ACROSS] for first in range(0, len(tiles), 2 * _ACROSS)]
-        write_bytes(out, encoded(sheet(rows, caption, system, summary["threshold"])))
+        write_bytes(out, encode(sheet(rows, caption, system, summary["threshold"])))
         note(f"Wrote {out}, with {drawn} of {len(subjects):,} faces.")
         scored = f"{passed:,} of {len(subjects) - failed:,} are accepted as the person."
         note(
@@ -155,12 +159,6 @@ def _batch(
         )
     if failed:
         raise DataError(f"{failed} of {len(subjects)} could not be read, as said above. The rest are done.")
-
-
-def _unprotected(length: int) -> str:
-    """PE-MIU that moves no block, with the usual K or the largest that fits."""
-    size = next(size for size in (32, *range(length // 2, 0, -1)) if length % size == 0 and length > size)
-    return f"pemiu:block_size={size},moved=0"
 
 
 def _with_blocks(scheme: Protection, block_size: int | None, moved: str | None) -> Protection:
@@ -186,7 +184,7 @@ def invert(
     system: str | None = None,
     fmr: float | None = None,
     face: int = 1,
-    budget: float = BUDGET,
+    budget: float | None = None,
     reading: Annotated[Reading, Parameter(name="*")] = Reading(),
     out: Path | None = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
@@ -216,22 +214,23 @@ def invert(
     files = _read(photos, reading, named)
     opened = _their_system(files.values(), named)
     opened.threshold(fmr := fmr or next(map(float, opened.thresholds()), 0.001))
-    [scheme] = chosen_protections([protection or _unprotected(opened.length)], plugin)
-    spec = _with_blocks(scheme, block_size, moved).spec
+    [scheme] = chosen_protections([protection] if protection else [], plugin) or [unshuffled(opened.length)]
+    scheme = _with_blocks(scheme, block_size, moved)
     if out:  # Its own sheet from an earlier run may lie among the photos.
         inputs = photos if is_our_picture(out) else files_read(photos)
         check_output(out, [*inputs, *plugin, *opened.sources()])
-    if attack is None and protection:
-        with stdout_spared():
-            attack = best_attack(
-                opened, spec, "key" if scheme.keyed else "template", strengths(opened, spec, pair_count), pair_count
-            ).name
     name = attack or "direct"
     key = draw_seed(name) if seed is None else seed
 
     @stdout_spared()
     def run(embedding: np.ndarray) -> Reconstruction:
-        return reconstruct(opened, embedding, [spec], attack=name, seed=key, pair_count=pair_count, budget=budget)[0]
+        known = {"seed": key, "pair_count": pair_count}
+        if protection and not attack:
+            level: Level = "key" if scheme.keyed else "template"
+            return attack_at(opened, embedding, scheme, [level], budget=budget or QUICK_BUDGET, **known)[0]
+        return reconstruct(
+            opened, embedding, [scheme], attack=name, budget=BUDGET if budget is None else budget, **known
+        )[0]
 
     subjects = list(_subjects(opened, files, [source for source in photos if source not in files], face))
     if opened.manifest.made_up:
@@ -246,7 +245,7 @@ def invert(
     result = run(embedding)
     summary = without_faulty_probe(opened, result.summary(fmr)) | {"faces": count}
     if out:
-        write_bytes(out, encoded(result.face))
+        write_bytes(out, encode(result.face))
     if as_json:
         print(json.dumps(summary))
     else:

@@ -32,8 +32,8 @@ def serve(
     if key and not certificate:
         raise SettingError("--key belongs to a --certificate. Give both, or just --https.")
     load_plugins(plugin)
-    from embinv.web.certificate import Https
-    from embinv.web.server import serve
+    from embinv.server.certificate import Https
+    from embinv.server.launch import serve
 
     serve(
         host=host,

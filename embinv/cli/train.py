@@ -28,7 +28,7 @@ def require_torch() -> None:
 
 @Parameter(name="*")
 @dataclass(frozen=True)
-class Run:
+class Schedule:
     """How long and how fast to train.
 
     Args:
@@ -75,7 +75,7 @@ def embedder(
     freeze: bool = False,
     anchor: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=10))] = 0.0,
     fairness: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=10))] = 1.0,
-    run: Run = Run(),
+    run: Schedule = Schedule(),
 ) -> None:
     """Train an embedder, and fit its prior and thresholds.
 
@@ -126,7 +126,7 @@ def inverter(
     paper: bool = False,
     heavy: bool = False,
     teacher: Path | None = None,
-    run: Run = Run(),
+    run: Schedule = Schedule(),
 ) -> None:
     """Train a system's inverter on its unprotected embeddings.
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from embinv.datasets.exports.table import Columns
+from embinv.datasets.exports.found import Columns
 from embinv.datasets.labels import FEMALE, UNKNOWN
 from embinv.errors import DataError
 

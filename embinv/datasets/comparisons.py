@@ -1,40 +1,14 @@
 """A user's own list of the comparisons to make among their embeddings."""
 
-from collections.abc import Callable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
 from embinv._util.textfile import read_rows
-from embinv.datasets.archive import SUFFIXES
 from embinv.datasets.embeddings import EmbeddingSet
 from embinv.datasets.lfw import read_pair_list
+from embinv.datasets.names import Names
 from embinv.errors import DataError
-
-_TELLING = 8  # A longer file name tells an image by itself, even in another folder.
-
-
-def _ends(name: str) -> list[str]:
-    """A name without its suffix, from the whole path down to the file alone."""
-    path = PurePosixPath(name.replace("\\", "/"))
-    parts = (path.with_suffix("") if path.suffix.lower() in (*SUFFIXES, ".npy") else path).parts
-    return ["/".join(parts[start:]) for start in range(len(parts))]
-
-
-def row_finder(data: EmbeddingSet) -> Callable[[str], int | None]:
-    """Finds an image's row by the longest end of its path that the data has. A name that rows share finds none."""
-    rows: dict[str, int | None] = {}
-    for row, name in enumerate(data.names or []):
-        rows |= {end: None if end in rows else row for end in _ends(name)}
-
-    def row_of(name: str) -> int | None:
-        ends = _ends(name)
-        row = next((rows[end] for end in ends if end in rows), None)
-        theirs = [] if row is None or not data.names else _ends(data.names[row])
-        shared = min(len(ends), len(theirs), 2)  # ann/1.jpg is not bob/1.jpg.
-        return row if shared and (ends[-shared] == theirs[-shared] or len(ends[-1]) > _TELLING) else None
-
-    return row_of
 
 
 def _by_number(path: Path, lines: list[tuple[int, list[str]]], count: int) -> np.ndarray:
@@ -50,7 +24,7 @@ def read_comparisons(path: Path, data: EmbeddingSet) -> np.ndarray:
     """Two rows of the data for each line: two image names, two row numbers, or a line of LFW's pair list."""
     lines = [(line, cells if len(cells) > 1 else cells[0].split()) for line, cells in read_rows(path)]
     lines = [(line, [cell for cell in cells if cell]) for line, cells in lines]
-    row_of, (_, last) = row_finder(data), lines[-1]
+    row_of, (_, last) = Names(data.names or []).find, lines[-1]
 
     def is_numbered(cells: list[str]) -> bool:
         return len(cells) > 1 and cells[0].isdecimal() and cells[1].isdecimal()

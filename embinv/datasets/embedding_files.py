@@ -1,9 +1,8 @@
 """From a file or a folder of embeddings, and perhaps a file of labels, to an `EmbeddingSet`."""
 
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -12,8 +11,9 @@ from embinv._util.progress import note, track
 from embinv.datasets.archive import holds_photos
 from embinv.datasets.columns import classes_of, gender_column, image_column, is_gender, numbered, person_column
 from embinv.datasets.embeddings import EmbeddingSet
+from embinv.datasets.exports.found import USUAL_LENGTHS, VECTOR_NAME, Columns, Finds, Found
 from embinv.datasets.exports.numbers import LONGEST, SHORTEST, around_zero, in_columns, without_edges
-from embinv.datasets.exports.table import USUAL_LENGTHS, VECTOR_NAME, Columns, Table, Tables
+from embinv.datasets.names import Names
 from embinv.errors import DataError
 
 
@@ -56,7 +56,7 @@ def holds_embeddings(path: Path) -> bool:
     return not holds_photos(path)
 
 
-def _one_a_file(folder: Path) -> Tables:
+def _one_a_file(folder: Path) -> Finds:
     from embinv.datasets.exports.formats import open_tables
 
     paths = [path for path in sorted(folder.rglob("*.npy")) if not path.name.startswith(".")]
@@ -70,10 +70,10 @@ def _one_a_file(folder: Path) -> Tables:
         if rows[-1].shape[1] != rows[0].shape[1]:
             raise DataError(f"{path} has the shape {rows[-1].shape}. Give one embedding a row, all of one length.")
     names = [path.relative_to(folder).as_posix() for path, own in zip(paths, rows, strict=True) for _ in own]
-    return {folder.name: Table(np.concatenate(rows), {"image": names})}
+    return {folder.name: Found(np.concatenate(rows), {"image": names})}
 
 
-def _chosen(tables: Tables, wanted: str | None, path: Path) -> Table:
+def _chosen(tables: Finds, wanted: str | None, path: Path) -> Found:
     """The others are listed as left out."""
     likely = list(tables)
     for is_likely in (
@@ -92,21 +92,18 @@ def _chosen(tables: Tables, wanted: str | None, path: Path) -> Table:
     return replace(table, left_out=table.left_out + [other for other in tables if other != name])
 
 
-def _key(name: str) -> str:
-    return str(PurePosixPath(name.replace("\\", "/")).with_suffix("")) if name.strip("./\\") else name
-
-
 def _joined(labels: Columns, names: list[str] | None) -> Columns:
     """Labels in the embeddings' order, found by image name if both files have such names."""
     listed = labels.get(image_column(labels) or "")
-    for shorten in (_key, lambda name: PurePosixPath(_key(name)).name) if names and listed else ():
-        places, wanted = {shorten(name): i for i, name in enumerate(listed or [])}, [*map(shorten, names or [])]
-        if len(places) == len(listed or []) and sum(name in places for name in wanted) > len(wanted) / 2:
-            return {h: [values[places[n]] if n in places else "" for n in wanted] for h, values in labels.items()}
-    return labels
+    if not names or not listed:
+        return labels
+    places = list(map(Names(listed).find, names))
+    if 2 * places.count(None) >= len(places):
+        return labels
+    return {heading: ["" if at is None else values[at] for at in places] for heading, values in labels.items()}
 
 
-def _given_labels(file: Path, table: Table, path: Path) -> Columns:
+def _given_labels(file: Path, table: Found, path: Path) -> Columns:
     from embinv.datasets.exports.formats import open_labels
 
     shape = table.matrix.shape
@@ -121,7 +118,7 @@ def _given_labels(file: Path, table: Table, path: Path) -> Columns:
     )
 
 
-def _in_rows(table: Table, given: Columns, choices: Choices, path: Path, lengths: Collection[int]) -> Table:
+def _in_rows(table: Found, given: Columns, choices: Choices, path: Path, lengths: Collection[int]) -> Found:
     labels = [values for values in (given or table.columns).values() if len(set(values)) > 1]
     counts = {len(values) for values in labels if not any("." in one and one[-1].isdigit() for one in values[:9])}
     if choices.layout == "columns" or (
@@ -132,7 +129,7 @@ def _in_rows(table: Table, given: Columns, choices: Choices, path: Path, lengths
     table = without_edges(table, choices.numbers, path)
     fitting = {heading: values for heading, values in table.columns.items() if len(values) == len(table.matrix)}
     left_out = table.left_out + [heading for heading in table.columns if heading not in fitting]
-    return Table(around_zero(table.matrix, choices.zero_point, path.name), fitting, left_out=left_out)
+    return Found(around_zero(table.matrix, choices.zero_point, path.name), fitting, left_out=left_out)
 
 
 def _attributes(columns: Columns, wanted: tuple[str, ...]) -> dict[str, np.ndarray]:
@@ -143,7 +140,7 @@ def _attributes(columns: Columns, wanted: tuple[str, ...]) -> dict[str, np.ndarr
 
 
 def with_labels(
-    table: Table, path: Path, choices: Choices, *, needs_people: bool = True, lengths: Collection[int] = ()
+    table: Found, path: Path, choices: Choices, *, needs_people: bool = True, lengths: Collection[int] = ()
 ) -> EmbeddingSet:
     """It says what it has understood. Without `needs_people`, doubt about who is who does not stop it."""
     system = table.columns.pop("system", [""])[0] if len(set(table.columns.get("system", []))) == 1 else ""
@@ -152,8 +149,11 @@ def with_labels(
     columns, attributes = table.columns | given, [name.casefold() for name in choices.attribute]
     naming = {h: values for h, values in (given or table.columns).items() if h.casefold() not in attributes}
     heading, people = None, None
-    with suppress(*[] if needs_people else [DataError]):
+    try:
         heading, people = person_column(naming, choices.label_column, choices.labels or path)
+    except DataError:
+        if needs_people or choices.label_column:
+            raise
     fitting = {h: values for h, values in columns.items() if len(values) == len(table.matrix)}
     gender, female = gender_column(fitting)
     if female is None and any(is_gender(*column) for column in fitting.items()):

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from embinv.datasets.columns import classes_of, gender_column, numbered
+from embinv.datasets.exports.found import MOST_ROWS, label_text
 from embinv.datasets.exports.numbers import LONGEST, SHORTEST
-from embinv.datasets.exports.table import MOST_ROWS, label_text
 from embinv.errors import DataError
 
 _NUMBERS_AT_ONCE = 4_000_000

@@ -11,11 +11,11 @@ import numpy as np
 
 from embinv._util.cache import checksum, code_checksum, remember
 from embinv._util.progress import note, track
-from embinv._util.threads import parallel
 from embinv.datasets.archive import Reader, list_images
 from embinv.datasets.columns import folder_of
 from embinv.datasets.labels import Label, read_labels
 from embinv.datasets.samples import known_crop
+from embinv.engine import parallel
 from embinv.errors import DataError, PhotoError, SettingError
 from embinv.photo.align import align
 from embinv.photo.detect import detector_name
@@ -111,13 +111,13 @@ def sample(faces: Sequence[Face], limit: int | None) -> list[Face]:
 
 
 def aligned(data: bytes) -> np.ndarray:
-    """The face nearest the centre of an image file. An image of 112x112 counts as aligned already."""
+    """The subject of an image file. An image of 112x112 counts as aligned already."""
     photo = read_photo(data)
     if photo.shape[:2] == (SIZE, SIZE):
         return photo
     if (crop := known_crop(data, photo)) is not None:
         return crop
-    return remember((checksum(data), detector_name(), code_checksum("photo")), lambda: align(photo, pick="centre"))
+    return remember((checksum(data), detector_name(), code_checksum("photo")), lambda: align(photo))
 
 
 def each_aligned(readers: Sequence[Reader], title: str) -> Iterator[np.ndarray | PhotoError]:

@@ -4,10 +4,11 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
-from pathlib import Path, PurePosixPath
+from functools import cached_property
+from pathlib import Path
 
 from embinv._util.textfile import read_rows
-from embinv.datasets.archive import SUFFIXES
+from embinv.datasets.names import Names, plain_name
 from embinv.errors import DataError
 
 FEMALE = {"female": True, "f": True, "woman": True, "male": False, "m": False, "man": False}
@@ -25,29 +26,27 @@ class Label:
     age: int | None = None  # the lower end of a band such as 50-59
 
 
-def _key(name: str) -> str:
-    path = PurePosixPath(name.replace("\\", "/").casefold())
-    return str(path.with_suffix("") if path.suffix in SUFFIXES else path)
-
-
 @dataclass
 class Labels:
     by_image: dict[str, Label] = field(default_factory=dict)
     contradicted: set[str] = field(default_factory=set)  # listed under both genders, and so given neither
 
+    @cached_property
+    def _listed(self) -> tuple[Names, list[Label]]:
+        return Names(self.by_image), list(self.by_image.values())
+
     def of(self, name: str) -> Label:
-        """An image's label, found by its path or by the longest end of its path that is listed."""
-        parts = _key(name).split("/")
-        ends = ("/".join(parts[start:]) for start in range(len(parts)))
-        return next((self.by_image[end] for end in ends if end in self.by_image), Label())
+        names, labels = self._listed
+        place = names.find(name)
+        return Label() if place is None else labels[place]
 
     def add(self, name: str, label: Label) -> None:
-        key = _key(name)
-        old = self.by_image.get(key, Label())
+        image = plain_name(name)
+        old = self.by_image.get(image, Label())
         if {old.female, label.female} == {True, False}:
-            self.contradicted.add(key)
+            self.contradicted.add(image)
         given = {f.name: getattr(label, f.name) for f in fields(label) if getattr(label, f.name) is not None}
-        self.by_image[key] = replace(old, **(given | ({"female": None} if key in self.contradicted else {})))
+        self.by_image[image] = replace(old, **(given | ({"female": None} if image in self.contradicted else {})))
 
 
 def _number(cells: dict[str, str], column: str, where: str) -> float | None:

@@ -4,10 +4,10 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 
-import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
+from embinv import engine
 from embinv._util.progress import track
 from embinv.errors import SettingError
 from embinv.photo.geometry import SIZE
@@ -22,18 +22,18 @@ _ALIKE = 0.4  # A portrait comes to a cosine of about 0.7 with what it was drawn
 _FADE = 6  # pixels of the face's own border, over which it melts into the backdrop
 
 
-def _portrait(face: np.ndarray) -> bytes:
+def padded(face: np.ndarray) -> Image.Image:
     """Detectors expect room around a head, so the face's own edge is drawn out and blurred into a backdrop."""
     margin = (_SIDE // _ZOOM - SIZE) // 2
-    wide = np.pad(face, ((margin, margin), (margin, margin), (0, 0)), "edge").astype(np.float32)
-    inside = np.pad(np.ones((SIZE, SIZE), np.float32), margin)
-    sharp = cv2.GaussianBlur(inside, (0, 0), _FADE / 2)[..., None].clip(0, 0.6) / 0.6
-    picture = cv2.resize(
-        sharp * wide + (1 - sharp) * cv2.blur(wide, (31, 31)), (_SIDE, _SIDE), None, 0, 0, cv2.INTER_CUBIC
-    )
-    Image.fromarray(picture.round().clip(0, 255).astype(np.uint8)).save(
-        buffer := io.BytesIO(), "jpeg", quality=95, comment=_MARK
-    )
+    wide = Image.fromarray(np.pad(face, ((margin, margin), (margin, margin), (0, 0)), "edge"))
+    inside = Image.fromarray(np.pad(np.full((SIZE, SIZE), 255, np.uint8), margin))
+    sharp = inside.filter(ImageFilter.GaussianBlur(_FADE / 2)).point(lambda level: min(255, round(level / 0.6)))
+    picture = Image.composite(wide, wide.filter(ImageFilter.BoxBlur(15)), sharp)
+    return picture.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)
+
+
+def _portrait(face: np.ndarray) -> bytes:
+    padded(face).save(buffer := io.BytesIO(), "jpeg", quality=95, comment=_MARK)
     return buffer.getvalue()
 
 
@@ -46,7 +46,7 @@ def known_crop(data: bytes, photo: np.ndarray) -> np.ndarray | None:
     if photo.shape[:2] != (_SIDE, _SIDE) or not is_sample(data):
         return None
     margin = (_SIDE - _ZOOM * SIZE) // 2
-    return cv2.resize(photo[margin:-margin, margin:-margin], (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+    return engine.shrink(photo[margin:-margin, margin:-margin], SIZE, SIZE)
 
 
 def _people(system: System, count: int) -> np.ndarray:

@@ -12,9 +12,9 @@ from embinv._util.cache import remember_rows
 from embinv._util.files import bundled
 from embinv._util.progress import note
 from embinv.datasets import fitted
-from embinv.datasets.comparisons import row_finder
 from embinv.datasets.embeddings import EmbeddingSet
 from embinv.datasets.faces import Face, load_crops, set_aside
+from embinv.datasets.names import Names
 from embinv.datasets.samples import NAME, samples, towards_their_draws
 from embinv.errors import DataError, ModelError
 from embinv.fitting.calibrate import FEWEST_FACES, calibrate
@@ -126,7 +126,7 @@ def _fit(
     if model and not manifest.made_up and fitting.sum() >= _AMPLE * manifest.length:
 
         def seen(asked: np.ndarray) -> np.ndarray:
-            key = manifest.embedder_key, base.manifest.checksums
+            key = manifest.embedder_stamp, base.manifest.checksums
             return unit(remember_rows("Rebuilding faces", key, lambda part: model.embedder(base.invert(part)), asked))
 
         adapter = corrected(adapter, source[fitting], source[judged], seen)
@@ -182,7 +182,7 @@ def add(
         manifest.scaling = embedder.scaling
     else:
         manifest.plugin, manifest.metric = embedder.kind.name, embedder.kind.metric
-    embeddings = remember_rows("Embedding", manifest.embedder_key, embedder, crops)
+    embeddings = remember_rows("Embedding", manifest.embedder_stamp, embedder, crops)
     return _fit(manifest, folder, faces, crops, embeddings, base, model)
 
 
@@ -190,7 +190,7 @@ def matched(data: EmbeddingSet, faces: Sequence[Face]) -> dict[str, int]:
     """Each photo's row. A photo that has none, or several since it shows several faces, is left out."""
     if not data.names:
         raise DataError(f"{data.name} names no photos. Save each embedding with its photo's file name.")
-    find, usable = row_finder(data), set(data.usable.tolist())
+    find, usable = Names(data.names).find, set(data.usable.tolist())
     rows = {face.name: row for face in faces if (row := find(face.name)) is not None and row in usable}
     note(f"{len(rows):,} of the {len(faces):,} photos have one embedding, and are used.")
     if len(rows) < FEWEST_FACES:

@@ -12,7 +12,8 @@ from embinv.errors import DataError
 from embinv.measures.errors import strangers_in, thresholds
 from embinv.measures.scores import comparison_scores
 from embinv.protections.pemiu import PEMIU, block_sizes
-from embinv.system.manifest import UNPROTECTED, Manifest, Thresholds
+from embinv.protections.unprotected import UNPROTECTED
+from embinv.system.manifest import Manifest, Thresholds
 from embinv.vectors import Metric, score, unit
 
 FEWEST_FACES = 200

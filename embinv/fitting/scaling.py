@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
+from PIL import Image, ImageFilter
 
 from embinv._util.progress import note
 from embinv.datasets.faces import Face, hash_order
@@ -27,12 +27,13 @@ _SEPARATES = 2.5  # d'. Face embedders reach 4 and more.
 
 def altered(face: np.ndarray, random: np.random.RandomState) -> np.ndarray:
     """Another photo of the same face, as near as one can be made: mirrored, moved, relit, blurred and partly hidden."""
-    matrix = cv2.getRotationMatrix2D((SIZE / 2, SIZE / 2), random.uniform(-6, 6), random.uniform(0.94, 1.06))
-    matrix[:, 2] = matrix[:, 2] + random.uniform(-3, 3, 2)
-    moved = cv2.warpAffine(np.ascontiguousarray(face[:, ::-1]), matrix, (SIZE, SIZE), borderMode=cv2.BORDER_REFLECT)
+    angle, border, shift = random.uniform(-6, 6), SIZE / random.uniform(0.94, 1.06) / 2, random.uniform(-3, 3, 2)
+    wide = Image.fromarray(np.pad(face[:, ::-1], ((SIZE // 2,) * 2, (SIZE // 2,) * 2, (0, 0)), "symmetric"))
+    box = (*(SIZE - border + shift), *(SIZE + border + shift))
+    moved = wide.rotate(angle, Image.Resampling.BILINEAR).resize((SIZE, SIZE), Image.Resampling.BILINEAR, box)
     y, x = np.mgrid[:SIZE, :SIZE] / SIZE - 0.5
     light = random.uniform(0.7, 1.2) * (1 + random.uniform(-1, 1) * x)[..., None] * random.uniform(0.9, 1.1, 3)
-    relit = (cv2.GaussianBlur(moved, (0, 0), 1.2) / 255) ** random.uniform(0.6, 1.5) * light
+    relit = (np.asarray(moved.filter(ImageFilter.GaussianBlur(1.2))) / 255) ** random.uniform(0.6, 1.5) * light
     relit[np.hypot(x / 0.38, (y - 0.08) / 0.42) > 1] = random.uniform(0, 1, 3)
     return (relit.clip(0, 1) * 255).astype(np.uint8)
 

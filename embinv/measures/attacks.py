@@ -51,9 +51,10 @@ class Trial:
         if knows == "pairs":
             return self._with_pairs()
         attacker = self._ready()
-        stolen, rehearsed = (
-            enrolment.stacks() if knows == "several" else (self._templates(), enrolment.stand_in_templates)
-        )
+        if knows == "several":
+            stolen, rehearsed = enrolment.stacks()
+        else:
+            stolen, rehearsed = self._templates(), enrolment.stand_in_templates
         return self._outcome(attacker, attacker(stolen), attacker(rehearsed).embeddings)
 
     def _ready(self) -> Attacker:
@@ -61,22 +62,30 @@ class Trial:
         attack, enrolment = self.attack, self.enrolment
         if attack.knows_about(enrolment.scheme) in ("database", "key"):
             return attack.ready(enrolment.knowledge)
-        if (ready := ("ready", attack.name)) not in enrolment.shared:
-            asks = attack.knows in ASKING
-            enrolment.shared[ready] = attack.ready((enrolment.running if asks else enrolment).knowledge)
-        return enrolment.shared[ready]
+        name = "ready", attack.name
+        if name not in enrolment.shared:
+            known = enrolment.running.knowledge if attack.knows in ASKING else enrolment.knowledge
+            enrolment.shared[name] = attack.ready(known)
+        return enrolment.shared[name]
 
     def _templates(self, *, few: bool = False) -> np.ndarray:
-        count = None if not self.attack.searches else FEW if few or self.few or self.glance else SEARCHED
-        return self.enrolment.templates[:count]
+        if not self.attack.searches:
+            return self.enrolment.templates
+        return self.enrolment.templates[: FEW if few or self.few or self.glance else SEARCHED]
+
+    def _rehearsal(self, practice: np.ndarray, *, unsigned: bool) -> tuple[float, bool]:
+        """How close it came to the stand-ins, and whether it has learnt there to present each guess's opposite too."""
+        cohort, stand_ins = self.enrolment.cohort, self.enrolment.stand_ins
+        as_given = cohort.closeness(practice, stand_ins).mean()
+        either_way = cohort.closeness(better_sign(practice, stand_ins, cohort.prior.mean), stand_ins).mean()
+        if unsigned or either_way > as_given + _MIRRORED:
+            return float(either_way), True
+        return float(as_given), False
 
     def _outcome(self, attacker: Attacker, guess: Guess, practice: np.ndarray, *, faces: int | None = None) -> Outcome:
         """From the attacker's `guess` at the victims, and its `practice` on the stand-ins."""
-        cohort, stand_ins, mean = self.enrolment.cohort, self.enrolment.stand_ins, self.enrolment.cohort.prior.mean
-        as_given = cohort.closeness(practice, stand_ins).mean()
-        either_way = cohort.closeness(better_sign(practice, stand_ins, mean), stand_ins).mean()
-        both_signs = guess.unsigned or either_way > as_given + _MIRRORED
-
+        cohort, mean = self.enrolment.cohort, self.enrolment.cohort.prior.mean
+        rehearsal, both_signs = self._rehearsal(practice, unsigned=guess.unsigned)
         tries = [guess.embeddings, opposite(guess.embeddings, mean)] if both_signs else [guess.embeddings]
         verdict, chance = judge(cohort, *tries)
         if both_signs:
@@ -87,9 +96,9 @@ class Trial:
             "knows": self.attack.knows_about(self.enrolment.scheme),
             "verdict": verdict,
             "chance": round(chance, 5),
-            "both_signs": bool(both_signs),
+            "both_signs": both_signs,
             "gave_up": not np.ptp(tries[0], axis=0).any(),
-            "rehearsal": round(float(either_way if both_signs else as_given), 4),
+            "rehearsal": round(rehearsal, 4),
             "renewed": None if self.glance else self._renewed(guess.embeddings[:SEARCHED]),
         }
         found = recovery(cohort, guess, faces=0 if self.glance else faces).model_copy(update=figures)
@@ -109,8 +118,9 @@ class Trial:
         enrolment = self.enrolment
         most = max(2, min(len(enrolment.cohort.known), enrolment.room))
         judged = min(USUAL_PAIRS, most)
+        counts = [judged] if self.glance else sorted({min(count, most) for count in PAIR_COUNTS})
         outcomes = {}
-        for count in [judged] if self.glance else sorted({min(count, most) for count in PAIR_COUNTS}):
+        for count in counts:
             known = enrolment.cohort.known[:count]
             attacker = self.attack.ready(replace(enrolment.knowledge, pairs=(known, enrolment.protect(known))))
             stolen = self._templates(few=count != judged)
@@ -121,7 +131,8 @@ class Trial:
 
     def _asking(self) -> Outcome:
         running, level = self.enrolment.running, self.attack.knows
-        stolen, counts = running.templates[:FEW], TRIES[level][-1:] if self.glance else TRIES[level]
+        stolen = running.templates[:FEW]
+        counts = TRIES[level][-1:] if self.glance else TRIES[level]
         if level == "answers" and running.threshold is None:
             raise DataError("The matcher has no threshold to answer by, since that takes labelled people.")
         if is_foreign(running.scheme) and counts[-1] * stolen.shape[1] > _COMPARED:
@@ -148,9 +159,9 @@ def as_on_the_page(enrolment: Enrolment, attack: Attack) -> list[Recovery]:
     for count in (count for count in PAIR_COUNTS if count <= enrolment.room):
         people, guesses = leaked(cohort.prior, count), []
         for number, part in enumerate(np.array_split(victims, min(_PAGE_KEYS, len(victims)))):
-            system = enrolment.under(number)
-            known = replace(enrolment.knowledge, pairs=(people, system.protect(people)), database=None)
-            guess = attack.ready(known)(system.protect(part))
+            keyed = enrolment.under(number)
+            known = replace(enrolment.knowledge, pairs=(people, keyed.protect(people)), database=None)
+            guess = attack.ready(known)(keyed.protect(part))
             guesses.append(
                 better_sign(guess.embeddings, part, cohort.prior.mean) if guess.unsigned else guess.embeddings
             )

@@ -13,23 +13,24 @@ import embinv
 from embinv._util.cache import resumable
 from embinv._util.foreign import is_foreign
 from embinv._util.progress import bar
-from embinv._util.threads import parallel
 from embinv.attacks.base import Attack
+from embinv.engine import parallel
 from embinv.errors import EmbinvError
 from embinv.measures.cohort import Cohort
 from embinv.measures.control import average_face, control
 from embinv.measures.protection import Measured, Part, Progress, measure, measure_unprotected
-from embinv.measures.recognition import Unprotected, recognition
+from embinv.measures.recognition import recognition
 from embinv.measures.results import Audit, Row, Skipped
 from embinv.measures.staleness import editions
 from embinv.protections.base import Protection
+from embinv.protections.unprotected import Unprotected
 
 Listener = Callable[[Audit, Row | Skipped | None], None]  # It hears of the control, and then of each finished row.
 
 
 def _begun(cohort: Cohort, unprotected: Row, part: Part) -> Audit:
     system, versions = cohort.system, {"embinv": embinv.__version__, "python": platform.python_version()}
-    models = system and {"name": system.name, "checksums": system.manifest.checksums, "inverter": system.inverter_key}
+    models = system and {"name": system.name, "checksums": system.manifest.checksums, "inverter": system.inverter_stamp}
     return Audit(
         seed=cohort.seed,
         versions=versions | {name: version(name) for name in ("numpy", "scipy", "numba", "onnxruntime")},
@@ -64,7 +65,7 @@ def audit_cohort(
         try:
             return measure(cohort, protection, part, progress)
         except EmbinvError as error:
-            return Skipped.of(Row.of(protection), error, users=is_foreign(protection))
+            return Skipped.of(protection, error, users=is_foreign(protection))
 
     def job(protection: Protection | None) -> Measured | Skipped:
         users_code = users_attacks or (protection is not None and is_foreign(protection))
@@ -75,7 +76,7 @@ def audit_cohort(
             shown.update()
         return found
 
-    with resumable(cohort.key), threadpool_limits(1):
+    with resumable(cohort.stamp), threadpool_limits(1):
         audit = _begun(cohort, control(cohort), part)
         listen(audit, None)
         baseline = audit.at_unit_length or recognition(cohort, Unprotected()).errors

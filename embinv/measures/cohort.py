@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from pydantic import BaseModel
 
-from embinv._util.cache import checksum, code_checksum, remember, remember_rows
+from embinv._util.cache import checksum, code_checksum, remember, remember_bytes, remember_rows
 from embinv._util.foreign import is_foreign
 from embinv.errors import SettingError
 from embinv.gaussian import Gaussian
@@ -17,6 +18,7 @@ from embinv.system import System
 from embinv.vectors import Metric, accepted, closeness, score, unit
 
 T = TypeVar("T")
+R = TypeVar("R", bound=BaseModel)
 MOST_VICTIMS = 200
 
 
@@ -172,32 +174,36 @@ class Cohort:
         return next(iter(self.thresholds.values()), float(middle + 3.1 * (high - low) / 2))
 
     @cached_property
-    def key(self) -> tuple[object, ...]:
+    def stamp(self) -> tuple[object, ...]:
         """All that a figure depends on, besides the protection and the attack."""
         arrays = (self.embeddings, self.comparisons, self.known, self.prior.covariance, *vars(self.victims).values())
         arrays += (self.database, *(labels for both in self.attributes.values() for labels in both))
         models = self.system and (
-            self.system.manifest.embedder_key,
+            self.system.manifest.embedder_stamp,
             self.system.manifest.checksums,
-            self.system.inverter_key,
+            self.system.inverter_stamp,
         )
         code = code_checksum("protections", "attacks", "measures", "pipeline", "auditing", "paper")
         return [checksum(one) for one in arrays if one is not None], self.about, self.seed, self.protocol, models, code
 
-    def remember(self, members: tuple[object, ...], key: object, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    def remember(self, members: tuple[object, ...], what: object, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """What a user's code had a part in is never kept: it may change, or read anything, between two runs."""
-        return compute() if any(map(is_foreign, members)) else remember((self.key, key), compute)
+        return compute() if any(map(is_foreign, members)) else remember((self.stamp, what), compute)
 
-    def remember_text(self, members: tuple[object, ...], key: object, compute: Callable[[], str]) -> str:
-        return self.remember(members, key, lambda: np.frombuffer(compute().encode(), np.uint8)).tobytes().decode()
+    def remember_record(self, members: tuple[object, ...], what: object, kind: type[R], compute: Callable[[], R]) -> R:
+        if any(map(is_foreign, members)):
+            return compute()
+        return kind.model_validate_json(
+            remember_bytes((self.stamp, what), lambda: compute().model_dump_json().encode())
+        )
 
 
 def rebuilt(system: System, guesses: np.ndarray) -> np.ndarray:
     """The embeddings of the reconstructions, which are quantised to uint8 and not detected again."""
-    key = (system.manifest.embedder_key, system.inverter_key)
+    stamp = (system.manifest.embedder_stamp, system.inverter_stamp)
     if len(guesses) > 1 and not np.ptp(guesses, axis=0).any():  # An attacker who gives up draws one face.
         return np.repeat(rebuilt(system, guesses[:1]), len(guesses), 0)
-    return remember_rows("Rebuilding faces", key, lambda part: system.embed(system.invert(part)), guesses)
+    return remember_rows("Rebuilding faces", stamp, lambda part: system.embed(system.invert(part)), guesses)
 
 
 def in_turns(groups: list[list[T]]) -> list[T]:

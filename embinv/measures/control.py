@@ -10,9 +10,10 @@ from embinv.measures.cohort import Cohort
 from embinv.measures.enrolment import Enrolment
 from embinv.measures.errors import is_mated
 from embinv.measures.rates import share
-from embinv.measures.recognition import Unprotected, with_scores
+from embinv.measures.recognition import from_scores
 from embinv.measures.recovery import recovery
 from embinv.measures.results import Errors, Recovery, Row
+from embinv.protections.unprotected import Unprotected
 from embinv.vectors import accepted, unit
 
 WORST_EER = 0.3  # No face recogniser errs this often, and guessing gives 0.5.
@@ -32,17 +33,18 @@ def average_face(cohort: Cohort) -> Recovery:
 def control(cohort: Cohort) -> Row:
     """The unprotected system's errors, and what comes back from its embeddings as they are stored."""
     people = cohort.people[cohort.comparisons]
-    row = with_scores(Row(size=4 * cohort.length), cohort.scores, people, cohort.fmr)
-    if row.errors.eer and recognises_nobody(row.errors):
+    found = from_scores(cohort.scores, people, cohort.fmr)
+    errors = found.errors
+    if errors.eer and recognises_nobody(errors):
         raise DataError(
             f"Even unprotected, these embeddings do not recognise their people: the equal error rate is "
-            f"{row.errors.eer.value:.0%}, and guessing gives 50%. Check that the label column names the person, "
+            f"{errors.eer.value:.0%}, and guessing gives 50%. Check that the label column names the person, "
             "that the labels are in the order of the rows, and that the vectors are not protected already."
         )
-    if cohort.protocol.threshold is not None and row.errors.det and cohort.fmr:
-        missed = ~accepted(np.array(row.scores["mated"]), cohort.threshold)
-        row.errors.fmr, row.errors.thresholds = cohort.fmr, cohort.thresholds
-        row.errors.fnmr = {cohort.fmr: share(missed, people[is_mated(people)])}
+    if cohort.protocol.threshold is not None and errors.det and cohort.fmr:
+        missed = ~accepted(np.array(found.scores["mated"]), cohort.threshold)
+        fnmr = {cohort.fmr: share(missed, people[is_mated(people)])}
+        errors = errors.model_copy(update={"fmr": cohort.fmr, "thresholds": cohort.thresholds, "fnmr": fnmr})
     itself = Trial(Enrolment(cohort, Unprotected(), None), Direct()).run().recovery
     if itself.verdict != "broken" and itself.success:
         raise DataError(
@@ -50,4 +52,4 @@ def control(cohort: Cohort) -> Row:
             f"as their own person, and {itself.chance or 0:.0%} as another. Give more people, and check any "
             "--threshold and --metric."
         )
-    return row.model_copy(update={"attacks": [itself], "eer_own_keys": row.errors.eer})
+    return Row(size=4 * cohort.length, errors=errors, eer_own_keys=errors.eer, attacks=[itself], scores=found.scores)

@@ -1,9 +1,7 @@
 """One protection on one cohort: its price, what each attacker recovers, its verdicts, and its linkability."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -18,14 +16,17 @@ from embinv.measures.control import recognises_nobody
 from embinv.measures.enrolment import Enrolment
 from embinv.measures.game import Games
 from embinv.measures.linkers import link
-from embinv.measures.recognition import Unprotected, eer_with_own_keys, recognition
-from embinv.measures.results import Errors, Game, Row, Skipped, Step
+from embinv.measures.rates import Rate
+from embinv.measures.recognition import eer_with_own_keys, recognition
+from embinv.measures.results import Attribute, Errors, Game, Linking, Recovery, Row, Skipped, Step
 from embinv.measures.siege import Siege, besiege
 from embinv.measures.verdicts import Evidence, is_open, steps
 from embinv.protections.base import Protection
-from embinv.protections.checks import call, check_matching, upside_down
+from embinv.protections.checks import call, check_matching, sample_template, stored_size, upside_down
+from embinv.protections.unprotected import Unprotected
 
 NOT_ASKED = "It was not asked for."
+_UPSIDE_DOWN = 0.6  # An EER that is clearly above guessing means that lower scores are the better ones.
 _NOBODY = "It hardly recognises anybody, so what it hides says little."
 Progress = Callable[[str], None]  # It is told what runs now, and may raise to stop the work.
 
@@ -54,15 +55,39 @@ class Part:
         return self.has_step(attack.knows_about(scheme)) and (not self.attacks or attack.name in self.attacks)
 
 
-class Measured(BaseModel):
+@dataclass(frozen=True)
+class Measured:
     row: Row
-    skipped: list[Skipped] = []
+    skipped: list[Skipped]
 
-    def whole_json(self) -> str:
-        """With the row's scores and guesses, which the results leave out."""
-        whole = self.model_dump()
-        whole["row"] |= {"scores": self.row.scores, "guesses": self.row.guesses}
-        return json.dumps(whole)
+
+class _Price(BaseModel):
+    """What a protection costs those who use it."""
+
+    errors: Errors
+    eer_own_keys: Rate | None
+    size: int | None
+    remarks: list[str]
+    scores: dict[str, list[float]]
+
+
+class _Leaks(BaseModel):
+    """What its templates give away besides the face."""
+
+    linking: Linking | None = None
+    linking_with_keys: Linking | None = None
+    attributes: dict[str, Attribute] = {}
+    scores: dict[str, list[float]] = {}
+
+
+class _Attacked(BaseModel):
+    """What the attackers found."""
+
+    attacks: list[Recovery]
+    steps: dict[Level, Step]
+    guesses: dict[Level, list[list[float]]]
+    leaks: _Leaks
+    skipped: list[Skipped]
 
 
 def _gaps(scheme: Protection, attacks: list[Attack], siege: Siege, part: Part) -> dict[Level, str]:
@@ -109,8 +134,8 @@ def _steps(enrolment: Enrolment, attacks: list[Attack], siege: Siege, part: Part
     return _with_limits(steps(Evidence(recoveries, _gaps(enrolment.scheme, attacks, siege, part), play)), enrolment)
 
 
-def _what_else_leaks(enrolment: Enrolment, found: dict[Level, Step], siege: Siege) -> dict[str, Any]:
-    """Linking and attributes, as fields of the row. They build on the attackers who have opened the templates."""
+def _what_else_leaks(enrolment: Enrolment, found: dict[Level, Step], siege: Siege) -> _Leaks:
+    """Linking and attributes. They build on the attackers who have opened the templates."""
 
     def winners(*levels: Level) -> list[Outcome]:
         names = {found[level].attack for level in levels if is_open(found[level].verdict)}
@@ -119,38 +144,52 @@ def _what_else_leaks(enrolment: Enrolment, found: dict[Level, Step], siege: Sieg
     keyless, keyed = winners("template", "database"), winners("key")
     verdicts = found["database"].verdict, found["key"].verdict
     labels = enrolment.cohort.attributes
-    attributes = {name: attribute(enrolment, name, keyless, keyed, verdicts) for name in labels}
-    fields: dict[str, Any] = {"attributes": {name: one for name, one in attributes.items() if one}}
-    if links := link(enrolment, keyless, keyed, verdicts):
-        fields |= {"linking": links.without_key, "linking_with_keys": links.with_keys, "scores": links.scores}
-    return fields
+    read = {name: attribute(enrolment, name, keyless, keyed, verdicts) for name in labels}
+    attributes = {name: one for name, one in read.items() if one}
+    if not (links := link(enrolment, keyless, keyed, verdicts)):
+        return _Leaks(attributes=attributes)
+    return _Leaks(
+        linking=links.without_key, linking_with_keys=links.with_keys, attributes=attributes, scores=links.scores
+    )
 
 
-def _attacked(row: Row, enrolment: Enrolment, attacks: list[Attack], part: Part, tell: Progress) -> Measured:
-    """The row with all that the attackers add to it."""
+def _recovery(enrolment: Enrolment, outcome: Outcome) -> Recovery:
+    curve = outcome.recovery.by_pairs
+    if enrolment.cohort.for_the_page and curve and is_open(curve[-1].verdict):
+        return outcome.recovery.model_copy(update={"by_made_up_pairs": as_on_the_page(enrolment, outcome.attack)})
+    return outcome.recovery
+
+
+def _attacked(enrolment: Enrolment, attacks: list[Attack], part: Part, tell: Progress) -> _Attacked:
     siege = besiege(enrolment, [one for one in attacks if part.has(one, enrolment.scheme)], tell)
     found = _steps(enrolment, attacks, siege, part, tell)
-    recoveries = []
-    for outcome in siege.outcomes.values():
-        curve = outcome.recovery.by_pairs
-        if enrolment.cohort.for_the_page and curve and is_open(curve[-1].verdict):
-            outcome.recovery.by_made_up_pairs = as_on_the_page(enrolment, outcome.attack)
-        recoveries.append(outcome.recovery)
+    recoveries = [_recovery(enrolment, outcome) for outcome in siege.outcomes.values()]
     tell("linking")
-    fields = _what_else_leaks(enrolment, found, siege) if part.is_whole else {}
-    fields |= {
-        "attacks": recoveries,
-        "steps": found,
-        "scores": row.scores | fields.get("scores", {}),
-        "guesses": {
-            level: siege.outcomes[step.attack].guesses[:2].tolist()
-            for level, step in found.items()
-            if step.attack and not step.inherited
-        },
-    }
+    leaks = _what_else_leaks(enrolment, found, siege) if part.is_whole else _Leaks()
+    own_steps = {level: step.attack for level, step in found.items() if step.attack and not step.inherited}
+    guesses = {level: siege.outcomes[name].guesses[:2].tolist() for level, name in own_steps.items()}
     faults = {name: error for name, error in siege.failures.items() if not isinstance(error, DataError)}
-    skipped = [Skipped.of(row, error, attack=name) for name, error in faults.items()]
-    return Measured(row=row.model_copy(update=fields), skipped=skipped)
+    skipped = [Skipped.of(enrolment.scheme, error, attack=name) for name, error in faults.items()]
+    return _Attacked(attacks=recoveries, steps=found, guesses=guesses, leaks=leaks, skipped=skipped)
+
+
+def _measured(scheme: Protection, price: _Price, attacked: _Attacked) -> Measured:
+    leaks = attacked.leaks
+    row = Row.of(
+        scheme,
+        errors=price.errors,
+        eer_own_keys=price.eer_own_keys,
+        size=price.size,
+        remarks=price.remarks,
+        attacks=attacked.attacks,
+        steps=attacked.steps,
+        guesses=attacked.guesses,
+        linking=leaks.linking,
+        linking_with_keys=leaks.linking_with_keys,
+        attributes=leaks.attributes,
+        scores=price.scores | leaks.scores,
+    )
+    return Measured(row, attacked.skipped)
 
 
 def _matcher_threshold(errors: Errors) -> float | None:
@@ -164,20 +203,26 @@ def measure_unprotected(cohort: Cohort, control: Row, baseline: Errors, part: Pa
     steps_run: tuple[Level, ...] = (*part.steps, "template") if part.steps else ()
     attacks_run = (*part.attacks, "direct") if part.attacks else ()
     enrolment = Enrolment(cohort, scheme, _matcher_threshold(baseline))
-    return _attacked(control, enrolment, attacks, Part(steps_run, attacks_run), tell)
+    price = _Price.model_validate(control, from_attributes=True)
+    return _measured(scheme, price, _attacked(enrolment, attacks, Part(steps_run, attacks_run), tell))
 
 
-def _priced(cohort: Cohort, scheme: Protection) -> Row:
+def _price(cohort: Cohort, scheme: Protection) -> _Price:
     check_matching(scheme, cohort.prior.draw(16))
-    row = recognition(cohort, scheme)
-    eer = row.errors.eer
-    if eer and (eer.low or 0) > 0.6:
+    found = recognition(cohort, scheme)
+    eer = found.errors.eer
+    if eer and (eer.low or 0) > _UPSIDE_DOWN:
         raise upside_down(scheme)
     remarks = [str(remark) for remark in call(scheme, "remarks")]
-    if recognises_nobody(row.errors):
+    if recognises_nobody(found.errors):
         remarks.insert(0, _NOBODY)
-    own_keys = eer_with_own_keys(cohort, scheme) if scheme.keyed and eer else eer
-    return row.model_copy(update={"remarks": remarks, "eer_own_keys": own_keys})
+    return _Price(
+        errors=found.errors,
+        eer_own_keys=eer_with_own_keys(cohort, scheme) if scheme.keyed and eer else eer,
+        size=stored_size(scheme, sample_template(scheme, cohort.length)[None]),
+        remarks=remarks,
+        scores=found.scores,
+    )
 
 
 def measure(cohort: Cohort, protection: Protection, part: Part, tell: Progress) -> Measured:
@@ -186,10 +231,10 @@ def measure(cohort: Cohort, protection: Protection, part: Part, tell: Progress) 
     scheme = cohort.fit(protection)
     attacks = [one for one in suitable(scheme, cohort.length) if not one.most_seeds]
 
-    def compute() -> str:
-        tell("its errors")
-        row = _priced(cohort, scheme)
-        enrolment = Enrolment(cohort, scheme, _matcher_threshold(row.errors))
-        return _attacked(row, enrolment, attacks, part, tell).whole_json()
-
-    return Measured.model_validate_json(cohort.remember_text((scheme, *attacks), (scheme.spec, part), compute))
+    tell("its errors")
+    price = cohort.remember_record((scheme,), (scheme.spec, "price"), _Price, lambda: _price(cohort, scheme))
+    enrolment = Enrolment(cohort, scheme, _matcher_threshold(price.errors))
+    attacked = cohort.remember_record(
+        (scheme, *attacks), (scheme.spec, part), _Attacked, lambda: _attacked(enrolment, attacks, part, tell)
+    )
+    return _measured(scheme, price, attacked)

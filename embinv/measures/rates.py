@@ -35,7 +35,7 @@ def _variance(values: np.ndarray, people: np.ndarray) -> float:
 
 
 def _exact(value: float, trials: float, n: int) -> Rate:
-    from scipy.special import betaincinv  # The server imports this file, and SciPy would slow its start.
+    from scipy.special import betaincinv  # The page imports this file, and a browser has no SciPy.
 
     hits = value * trials
     low = betaincinv(hits, trials - hits + 1, 0.025) if value > 0 else 0

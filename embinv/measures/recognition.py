@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from embinv.measures.cohort import Cohort
 from embinv.measures.errors import errors, is_mated
 from embinv.measures.rates import Rate
-from embinv.measures.results import Row
+from embinv.measures.results import Errors
 from embinv.measures.scores import comparison_scores, scores_across
 from embinv.protections.base import Protection
-from embinv.protections.checks import probes_of, sample_template, stored_size, templates_of
+from embinv.protections.checks import probes_of, sample_template, templates_of
 from embinv.protections.encrypted import Encrypted, check_quick_matcher, quick_matcher
 from embinv.protections.seeds import seed_for
 from embinv.vectors import unit
@@ -22,11 +21,9 @@ _MADE, _COMPARED, _KEPT = 200_000_000, 600_000_000, 30_000_000  # numbers, which
 
 
 @dataclass(frozen=True)
-class Unprotected(Protection):
-    """The embedding as every protection is handed it: at unit length, and compared by the cosine."""
-
-    def protect(self, embeddings: ArrayLike, *, seed: int | None = None) -> np.ndarray:
-        return np.asarray(embeddings)
+class Recognition:
+    errors: Errors
+    scores: dict[str, list[float]]  # the mated and the non-mated ones, if there are enough for a curve
 
 
 def keys_of(cohort: Cohort) -> list[int]:
@@ -34,25 +31,24 @@ def keys_of(cohort: Cohort) -> list[int]:
     return [seed_for(cohort.seed, name) for name in ("key", "second key", *range(2, KEYS))]
 
 
-def with_scores(row: Row, scores: np.ndarray, people: np.ndarray, fmr: str | None = None) -> Row:
-    row.errors, mated = errors(scores, people, fmr), is_mated(people)
-    if row.errors.det:
-        row.scores = {"mated": scores[mated].round(6).tolist(), "non_mated": scores[~mated].round(6).tolist()}
-    return row
+def from_scores(scores: np.ndarray, people: np.ndarray, fmr: str | None = None) -> Recognition:
+    found, mated = errors(scores, people, fmr), is_mated(people)
+    kinds = {"mated": scores[mated].round(6).tolist(), "non_mated": scores[~mated].round(6).tolist()}
+    return Recognition(found, kinds if found.det else {})
 
 
-def recognition(cohort: Cohort, scheme: Protection) -> Row:
+def recognition(cohort: Cohort, scheme: Protection) -> Recognition:
     """The stolen-token scenario: the impostor has the victim's key, for which one key for everybody stands."""
-    template, (key, other, *_) = sample_template(scheme, cohort.length), keys_of(cohort)
+    key, other, *_ = keys_of(cohort)
     check_quick_matcher(scheme, unit(cohort.embeddings[:8]), key)
-    width = sample_template(matcher := quick_matcher(scheme), cohort.length).size
+    matcher = quick_matcher(scheme)
+    width = sample_template(matcher, cohort.length).size
     references = list(dict.fromkeys(cohort.comparisons[:, 0].tolist()))[: max(100, _MADE // width)]
-    comparisons = cohort.comparisons[np.isin(cohort.comparisons[:, 0], references)]
-    comparisons, seeds = comparisons[: max(300, _COMPARED // width)], (key, key if scheme.keyed else other)
+    comparisons = cohort.comparisons[np.isin(cohort.comparisons[:, 0], references)][: max(300, _COMPARED // width)]
+    seeds = key, key if scheme.keyed else other
     compute = partial(comparison_scores, matcher, unit(cohort.embeddings), comparisons, seeds)
     scores = cohort.remember((scheme,), (scheme.spec, seeds), compute)
-    row = Row.of(scheme, size=stored_size(scheme, template[None]))
-    return with_scores(row, scores, cohort.people[comparisons], cohort.fmr)
+    return from_scores(scores, cohort.people[comparisons], cohort.fmr)
 
 
 def eer_with_own_keys(cohort: Cohort, scheme: Protection) -> Rate | None:

@@ -8,6 +8,7 @@ from embinv.attacks.base import Level
 from embinv.errors import EmbinvError, ProtectionError
 from embinv.measures.rates import Rate
 from embinv.protections.base import Protection, Setting
+from embinv.protections.unprotected import UNPROTECTED, Unprotected
 from embinv.vectors import Metric
 
 FORMAT = 3
@@ -71,8 +72,8 @@ class Recovery(BaseModel):
     by_tries: list["Recovery"] = []
 
     def with_pairs(self, count: int) -> "Recovery":
-        """Its figures with the number of leaked pairs that is nearest to this, of made-up people if it has such."""
-        return min(self.by_made_up_pairs or self.by_pairs, key=lambda one: abs((one.pairs or 0) - count), default=self)
+        """Its figures with the number of leaked pairs that is nearest to this."""
+        return min(self.by_pairs, key=lambda one: abs((one.pairs or 0) - count), default=self)
 
     @property
     def mean_cosine(self) -> float:
@@ -125,8 +126,8 @@ class Attribute(BaseModel):
 class Row(BaseModel):
     """One protection at one setting, or the embedding with none."""
 
-    name: str = "unprotected"
-    spec: str = "unprotected"
+    name: str = UNPROTECTED
+    spec: str = UNPROTECTED
     settings: dict[str, Setting] = {}
     title: str = "Unprotected"
     colour: str = UNPROTECTED_COLOUR
@@ -150,6 +151,8 @@ class Row(BaseModel):
 
     @classmethod
     def of(cls, protection: Protection, **figures: Any) -> "Row":
+        if isinstance(protection, Unprotected):
+            return cls(**figures)
         names = ("spec", "settings", "title", "colour", "keyed", "key_per_person")
         looks = {name: getattr(protection, name) for name in names}
         return cls(name=protection.name or protection.title, **looks, **figures)
@@ -167,7 +170,10 @@ class Skipped(BaseModel):
     fault: bool = False  # Some code went wrong. Otherwise the data or the machine just lacks something.
 
     @classmethod
-    def of(cls, row: Row, error: EmbinvError, *, attack: str | None = None, users: bool = False) -> "Skipped":
+    def of(
+        cls, protection: Protection, error: EmbinvError, *, attack: str | None = None, users: bool = False
+    ) -> "Skipped":
+        row = Row.of(protection)
         fault = bool(attack) or (users and isinstance(error, ProtectionError))
         return cls(name=row.name, spec=row.spec, settings=row.settings, attack=attack, reason=str(error), fault=fault)
 

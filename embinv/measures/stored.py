@@ -8,15 +8,15 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from embinv.attacks.average_face import AverageFace
 from embinv.errors import ModelError
 from embinv.measures import migration
-from embinv.measures.results import FORMAT, Audit, Evaluation
+from embinv.measures.results import FORMAT, Audit, Evaluation, Row
 from embinv.measures.staleness import as_known_today
 from embinv.plugins import plugin_checksum
 from embinv.protections.base import Protection
 from embinv.system import System
 from embinv.system.gender_probe import USABLE
+from embinv.system.released import CARRIED_OVER
 
 T = TypeVar("T")
 
@@ -82,7 +82,7 @@ def evaluation_of(system: System) -> Evaluation | None:
 
 def is_of_another_inverter(results: Evaluation, system: System) -> bool:
     """A borrowed inverter gets better with embinv, while the system's own files stay the same."""
-    return bool(system.lender) and results.system.get("inverter") != system.inverter_key
+    return bool(system.lender) and results.system.get("inverter") != system.inverter_stamp
 
 
 def probe_fault(system: System, results: Evaluation | None) -> str | None:
@@ -94,7 +94,7 @@ def probe_fault(system: System, results: Evaluation | None) -> str | None:
         return (
             f"Its gender probe is right for only {accuracy.value:.0%} of other photos. Add the system again to mend it."
         )
-    if not accuracy and system.manifest.gender_probe.startswith("Carried over"):  # as embinv 0.2 made them
+    if not accuracy and system.manifest.gender_probe.startswith(CARRIED_OVER):
         return "Its gender probe was carried over, and those can be near chance. Add the system again to mend it."
     return None
 
@@ -107,12 +107,10 @@ def without_faulty_probe(system: System, summary: dict[str, Any]) -> dict[str, A
     )
 
 
-def strengths(system: System, spec: str, pair_count: int) -> dict[str, float]:
-    """Each attack's mean cosine against a protection, as far as it has been measured."""
-    if not (audit := audit_of(system)) or not (row := audit.row(spec)):
-        return {}
-    found = {one.name: one.with_pairs(pair_count).mean_cosine for one in row.attacks}
-    return found | ({AverageFace.name: audit.chance.mean_cosine} if audit.chance else {})
+def row_of(system: System, protection: Protection) -> Row | None:
+    """What has been measured for a protection at these settings."""
+    audit = audit_of(system)
+    return audit.row(protection.spec) if audit else None
 
 
 def store_audit(folder: Path, results: Evaluation, audit: Audit) -> None:

@@ -47,20 +47,32 @@ class Evidence:
     play: Callable[[Level], Game | str]  # the step's game, or why it could not be played
 
 
+def _keys(attacks: Sequence[Recovery], best: Recovery, verdict: Verdict) -> tuple[int, int]:
+    """Under how many keys the step's attackers came to this verdict, and under how many they were tried."""
+    under_each_key = zip(*(one.by_key for one in attacks if len(one.by_key) == len(best.by_key)), strict=True)
+    verdicts = [worst(*each) for each in under_each_key]
+    return verdicts.count(verdict), len(verdicts)
+
+
+def _by_attackers(attacks: Sequence[Recovery], gap: str | None) -> Step:
+    """The step before its guessing game."""
+    verdict: Verdict = "untested" if gap else "held"
+    if not attacks:
+        return Step(verdict=verdict, limit=gap)
+    best = strongest(attacks)
+    verdict = worst(verdict, best.verdict or "untested")
+    keys, tried = _keys(attacks, best, verdict)
+    limit = (gap or TOO_FEW) if verdict == "untested" else None
+    return Step(
+        verdict=verdict, attack=best.name, limit=limit, keys=keys, keys_tried=tried, breaks_at=_breaking_point(attacks)
+    )
+
+
 def _own_step(level: Level, evidence: Evidence, inherited: Verdict) -> Step:
     attacks = [one for one in evidence.attacks if one.knows == level]
     gap = evidence.gaps.get(level)
-    step = Step(verdict="untested" if gap else "held", limit=gap, breaks_at=_breaking_point(attacks))
-    if attacks:
-        best = strongest(attacks)
-        step.verdict, step.attack = worst(step.verdict, best.verdict or "untested"), best.name
-        under_each_key = zip(*(one.by_key for one in attacks if len(one.by_key) == len(best.by_key)), strict=True)
-        verdicts = [worst(*each) for each in under_each_key]
-        step.keys, step.keys_tried = verdicts.count(step.verdict), len(verdicts)
-        step.limit = gap or (TOO_FEW if step.verdict == "untested" else None)
-    if is_open(step.verdict):
-        return step.model_copy(update={"limit": None})
-    if (gap and not attacks) or (is_open(inherited) and level not in ASKING):
+    step = _by_attackers(attacks, gap)
+    if is_open(step.verdict) or (gap and not attacks) or (is_open(inherited) and level not in ASKING):
         return step
     game = evidence.play(level)
     if isinstance(game, str):

@@ -12,7 +12,7 @@ from embinv.measures.cohort import Cohort
 from embinv.measures.errors import is_mated
 from embinv.measures.linking import linking
 from embinv.measures.rates import mean
-from embinv.measures.recognition import recognition, with_scores
+from embinv.measures.recognition import from_scores, recognition
 from embinv.measures.recovery import gender_accuracy, recovery
 from embinv.measures.results import Evaluation, Recovery, Row
 from embinv.paper.bench import Bench
@@ -26,7 +26,8 @@ _QUICK = 16  # With up to this many blocks, `unshuffle` ends long before its bud
 def verification(bench: Bench) -> list[Row]:
     """Fig. 2 and the left of Table I: with no protection, and for each K."""
     cohort, people = bench.view2, bench.view2.people[bench.view2.comparisons]
-    rows = [with_scores(Row(), cohort.scores, people), *(recognition(cohort, pemiu) for pemiu in bench.pemius)]
+    rows = [Row(**vars(from_scores(cohort.scores, people)))]
+    rows += [Row.of(pemiu, **vars(recognition(cohort, pemiu))) for pemiu in bench.pemius]
     for row in rows:  # PE-MIU has no key, so its comparator links.
         in_order = people[np.argsort(~is_mated(people), kind="stable")]
         row.linking = linking(np.array([row.scores["mated"] + row.scores["non_mated"]]), in_order, "comparator")
@@ -68,12 +69,12 @@ def complexity(bench: Bench, results: Evaluation) -> None:
         results.shuffles.append(_direct(bench, Row.of(pemiu), templates))
 
 
-def _searched(cohort: Cohort, attack: Attack, knowledge: Knowledge, count: int | None) -> str:
+def _searched(cohort: Cohort, attack: Attack, knowledge: Knowledge, count: int | None) -> Recovery:
     templates = knowledge.protection.protect(unit(cohort.victims.embeddings[:count]), seed=knowledge.seed)
     guess = attack.ready(knowledge)(templates)
     found = recovery(cohort, guess).model_copy(update={"name": attack.name, "knows": attack.knows})
     found.seconds = None if guess.seconds is None else round(float(guess.seconds.mean()), 5)
-    return found.model_dump_json()
+    return found
 
 
 def attackers(bench: Bench, results: Evaluation) -> None:
@@ -88,5 +89,5 @@ def attackers(bench: Bench, results: Evaluation) -> None:
                 search = partial(
                     _searched, cohort, attack, Knowledge(pemiu, cohort.length, cohort.prior, seed=seed), count
                 )
-                stored = cohort.remember_text((attack,), (pemiu.spec, attack.name, count), search)
-                row.attacks.append(Recovery.model_validate_json(stored))
+                found = cohort.remember_record((attack,), (pemiu.spec, attack.name, count), Recovery, search)
+                row.attacks.append(found)

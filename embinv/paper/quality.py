@@ -8,9 +8,9 @@ from scipy.spatial.distance import pdist
 from scipy.special import expit
 
 from embinv._util.cache import remember_rows
-from embinv._util.threads import parallel
 from embinv.datasets.faces import hash_order
 from embinv.datasets.lfw import Lfw, person
+from embinv.engine import parallel
 from embinv.errors import DataError
 from embinv.system import System
 from embinv.system.runtime import OnnxEmbedder
@@ -54,7 +54,7 @@ def _qualities(lfw: Lfw, system: System, images: list[str]) -> tuple[dict[str, f
     score, method = (
         (ser_fiq, "SER-FIQ") if system.embedder.has_dropout else (mirror_agreement, "the cosine to its mirror image")
     )
-    scores = remember_rows("Scoring quality", system.manifest.embedder_key, lambda part: score(system, part), crops)
+    scores = remember_rows("Scoring quality", system.manifest.embedder_stamp, lambda part: score(system, part), crops)
     return dict(zip(names, scores.tolist(), strict=True)), method
 
 

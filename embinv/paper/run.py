@@ -18,8 +18,9 @@ from embinv.paper.gender import gender
 from embinv.photo.detect import detector_name
 from embinv.protections import default_protections
 from embinv.protections.base import Protection
+from embinv.protections.unprotected import UNPROTECTED
 from embinv.system import System
-from embinv.system.manifest import UNPROTECTED, Thresholds, writing
+from embinv.system.manifest import Thresholds, writing
 
 EXPERIMENTS: dict[str, Callable[[Bench, Evaluation], None]] = {
     "groups": groups.compared_groups,
@@ -78,7 +79,7 @@ def evaluate(
         plain, *shuffles = experiments.verification(bench)
         results = Evaluation(
             system={"name": system.name, "probe": manifest.gender_probe, "embedder": manifest.embedder_checksum}
-            | {"inverter": system.inverter_key}
+            | {"inverter": system.inverter_stamp}
             | manifest.model_dump(include={"title", "description", "length", "checksums"}),
             protocol={"embinv": embinv.__version__, "detector": detector_name(), **vars(plan)},
             data={},

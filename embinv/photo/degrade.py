@@ -1,11 +1,18 @@
 """Aligned faces made poor, as a webcam at the back of a classroom would take them."""
 
+import io
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
+from PIL import Image
+from scipy import ndimage
 
 from embinv.photo.geometry import SIZE
+
+
+def _compressed(image: Image.Image, kind: str, quality: int) -> Image.Image:
+    image.save(buffer := io.BytesIO(), kind, quality=quality)
+    return Image.open(buffer)
 
 
 @dataclass(frozen=True)
@@ -23,22 +30,26 @@ class Degradation:
     webp: int | None = None
     blocky: bool = False  # enlarged without smoothing
 
-    def apply(self, face: np.ndarray, random: np.random.RandomState) -> np.ndarray:
-        image: np.ndarray = face.astype(np.float32)
+    def _through_the_lens(self, face: np.ndarray) -> np.ndarray:
         if self.blur:
-            image = cv2.GaussianBlur(image, (0, 0), self.blur)
+            face = ndimage.gaussian_filter(face, (self.blur, self.blur, 0), output=np.float32, mode="mirror")
         if self.shake > 1:
-            image = cv2.filter2D(image, -1, np.eye(self.shake) / self.shake)
-        image = cv2.resize(image, (self.side, self.side), interpolation=cv2.INTER_AREA)
-        image = (image / 255) ** self.gamma * np.float32(255 * self.brightness * np.array(self.cast))
+            streak = np.eye(self.shake)[..., None] / self.shake
+            face = ndimage.correlate(face, streak, output=np.float32, mode="mirror")
+        return face.round().astype(np.uint8)
+
+    def _on_the_sensor(self, face: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+        small = np.asarray(Image.fromarray(face).resize((self.side, self.side), Image.Resampling.BOX), np.float32)
+        levels = (small / 255) ** self.gamma * np.float32(255 * self.brightness * np.array(self.cast))
         if self.noise:
-            image = image + self.noise * random.standard_normal(image.shape)
-        stored = image.round().clip(0, 255).astype(np.uint8)[..., ::-1]
-        for suffix, setting, quality in (
-            (".jpg", cv2.IMWRITE_JPEG_QUALITY, self.jpeg),
-            (".webp", cv2.IMWRITE_WEBP_QUALITY, self.webp),
-        ):
-            if quality:
-                stored = np.asarray(cv2.imdecode(cv2.imencode(suffix, stored, [setting, quality])[1], cv2.IMREAD_COLOR))
-        smoothing = cv2.INTER_NEAREST if self.blocky else cv2.INTER_LINEAR
-        return cv2.resize(stored[..., ::-1], (SIZE, SIZE), interpolation=smoothing)
+            levels = levels + self.noise * random.standard_normal(levels.shape)
+        return levels.round().clip(0, 255).astype(np.uint8)
+
+    def apply(self, face: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+        image = Image.fromarray(self._on_the_sensor(self._through_the_lens(face), random))
+        if self.jpeg:
+            image = _compressed(image, "jpeg", self.jpeg)
+        if self.webp:
+            image = _compressed(image, "webp", self.webp)
+        smoothing = Image.Resampling.NEAREST if self.blocky else Image.Resampling.BILINEAR
+        return np.array(image.resize((SIZE, SIZE), smoothing))

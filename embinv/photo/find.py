@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
 from embinv.errors import NoFaceError, SettingError
 from embinv.photo.detect import Detection, detect
-from embinv.photo.geometry import SIZE, TEMPLATE, fit_transform, tilt, warp
+from embinv.photo.geometry import SIZE, TEMPLATE, fit_transform, inverse, shrunk, tilt, warp
 
 _MIRRORED = [1, 0, 2, 4, 3]
 # YuNet scores an upright face about 0.92, and now and then one that is sideways or upside down up to 0.9.
@@ -28,12 +27,12 @@ def close_up(
     matrix = fit_transform(landmarks, (TEMPLATE - SIZE / 2) * scale + side / 2)
     if mirror:
         matrix[0] = [0, 0, side - 1] - matrix[0]
-    view = warp(photo, matrix, side, samples=2)
+    view = warp(photo, matrix, side, fine=False)
     found = [face for face in detect(view) if np.hypot(*(face.centre - side / 2)) < 30 * scale]
     if not found:
         return None
     face = max(found, key=lambda face: face.score)
-    back = cv2.invertAffineTransform(matrix)
+    back = inverse(matrix)
     points = np.vstack([face.landmarks[_MIRRORED] if mirror else face.landmarks, face.centre])
     points = points @ back[:, :2].T + back[:, 2]
     return Detection(points[:5], points[5], face.size * np.hypot(*back[0, :2]), face.score)
@@ -73,7 +72,7 @@ def follow(photo: np.ndarray, landmarks: np.ndarray) -> Detection | None:
 def _scan(image: np.ndarray, zoom: float, quarter_turns: int) -> Iterator[Detection]:
     """The faces in a shrunken photo, in the photo's own pixels. The margin brings out a tightly cropped face."""
     margin = min(image.shape[:2]) // 6 if image[..., 0].size < 3 * _AREAS[0] else 8
-    padded = cv2.copyMakeBorder(image, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
+    padded = np.pad(image, ((margin, margin), (margin, margin), (0, 0)))
     turned = np.rot90(padded, quarter_turns)
     middle, turned_middle = (complex(*np.subtract(one.shape[1::-1], 1)) / 2 for one in (padded, turned))
     for top in range(0, max(1, turned.shape[0] - _OVERLAP), _TILE - _OVERLAP):
@@ -87,10 +86,8 @@ def _scan(image: np.ndarray, zoom: float, quarter_turns: int) -> Iterator[Detect
 
 
 def _shrink(image: np.ndarray, zoom: float) -> np.ndarray:
-    size = [max(1, round(side * zoom)) for side in image.shape[1::-1]]
-    if zoom < 0.5:  # Averaging every pixel of a large photo would take longer than the search.
-        image = cv2.resize(image, [2 * side for side in size])
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    sides = np.array(image.shape[1::-1])
+    return shrunk(image, np.zeros(2, int), sides, (sides * zoom).round().clip(1).astype(int))
 
 
 def _same(a: Detection, b: Detection) -> bool:
@@ -116,6 +113,7 @@ def find_faces(photo: np.ndarray, *, large_only: bool = False) -> list[Detection
     """The faces in an RGB photo, largest first. Seeking the large ones only is several times faster."""
     if not isinstance(photo, np.ndarray) or photo.dtype != np.uint8 or photo.shape[2:] != (3,) or not photo.size:
         raise SettingError("A photo is a uint8 array of shape (height, width, 3). Use embinv.read_photo to get one.")
+    photo = np.ascontiguousarray(photo)
     zooms = sorted({min(1.0, (area / photo[..., 0].size) ** 0.5) for area in _AREAS[: 1 if large_only else None]})
     zooms = [zoom for zoom in zooms[:-1] if zoom < 0.7 * zooms[-1]] + zooms[-1:]
     coarse, sideways = zooms[:2], (1, 2, 3)

@@ -28,13 +28,13 @@ class YufaceProcess:
         )
         self._stop, self._calls = weakref.finalize(self, _end, self._process, os.getpid()), 0
 
-    def __call__(self, bgr: np.ndarray) -> np.ndarray:
+    def __call__(self, image: np.ndarray) -> np.ndarray:
         if self._calls == _CALLS or self._process.poll() is not None:
             self._stop()
             self._start()
         self._calls += 1
         assert self._process.stdin and self._process.stdout
-        pickle.dump((bgr, self._lowest_score), self._process.stdin)
+        pickle.dump((image, self._lowest_score), self._process.stdin)
         self._process.stdin.flush()
         scores, boxes, points = pickle.load(self._process.stdout)
         return np.column_stack([boxes, points + 0.5, scores / 100])  # It truncates to whole pixels.
@@ -52,7 +52,9 @@ def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent.
     try:
         while True:
-            pickle.dump(yuface.detect(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+            image, lowest_score = pickle.load(sys.stdin.buffer)
+            bgr = np.stack([image[..., 2], image[..., 1], image[..., 0]], axis=2)
+            pickle.dump(yuface.detect(bgr, lowest_score), sys.stdout.buffer)
             sys.stdout.buffer.flush()
     except (EOFError, OSError, pickle.UnpicklingError):  # The parent has gone.
         os._exit(0)

@@ -49,12 +49,18 @@ class Reconstruction:
         chances = self.system.gender(list(readable.values())).tolist() if self.system.gender_probe else []
         return dict.fromkeys(rows) | dict(zip(readable, chances, strict=False))
 
+    def _fmr(self, wanted: float | None) -> float | None:
+        return next(map(float, self.system.thresholds()), None) if wanted is None else wanted
+
+    def accepted(self, fmr: float | None = None) -> bool | None:
+        """By default at the system's lowest FMR. With no threshold or no model, there is no verdict."""
+        fmr, similarity = self._fmr(fmr), self.similarity
+        return None if fmr is None or similarity is None else accepted(similarity, self.system.threshold(fmr))
+
     def summary(self, fmr: float | None = None) -> dict[str, Any]:
-        """What `embinv invert --json` prints, by default at the system's lowest FMR. With none, there is no verdict."""
-        fmr = next(map(float, self.system.thresholds()), None) if fmr is None else fmr
-        threshold = None if fmr is None else self.system.threshold(fmr)
-        system, similarity = self.system, self.similarity
-        passes = None if threshold is None or similarity is None else accepted(similarity, threshold)
+        """What `embinv invert --json` prints."""
+        system, similarity, fmr, passes = self.system, self.similarity, self._fmr(fmr), self.accepted(fmr)
+        threshold = None if fmr is None else system.threshold(fmr)
         exact = bool(restored(self.guess, self.original))
         distance = {"distance": similarity and -similarity} if system.metric == "euclidean" else {}
         return (
@@ -93,7 +99,7 @@ def draw_seed(attack: str) -> int:
 def reconstruct(
     system: System,
     embedding: np.ndarray,
-    specs: Sequence[str],
+    protections: Sequence[Protection],
     *,
     attack: str,
     seed: int,
@@ -106,23 +112,28 @@ def reconstruct(
     if kind.knows not in attackers.ONE_FACE:
         raise SettingError(f"The {attack} attacker needs more than one face's template. `embinv audit` runs it.")
 
-    def as_attacked(protection: Protection) -> str:
-        return protection.changed(**dict.fromkeys(set(kind.blind_to) & protection.settings.keys())).spec
+    def as_attacked(protection: Protection) -> Protection:
+        return protection.changed(**dict.fromkeys(set(kind.blind_to) & protection.settings.keys()))
 
-    for spec, alike in groupby((attackers.scheme(system, spec) for spec in specs), as_attacked):
-        protections = list(alike)
-        templates = np.concatenate([templates_of(one, unit(embedding[None]), seed) for one in protections])
-        guess = attackers.attacker(system, spec, attack, seed=seed, pair_count=pair_count, budget=budget)(templates)
+    fitted = (attackers.scheme(system, one) for one in protections)
+    for _, group in groupby(fitted, lambda one: as_attacked(one).spec):
+        alike = list(group)
+        templates = np.concatenate([templates_of(one, unit(embedding[None]), seed) for one in alike])
+        attacker = attackers.attacker(
+            system, as_attacked(alike[0]), kind, seed=seed, pair_count=pair_count, budget=budget
+        )
+        guess = attacker(templates)
         guesses = better_sign(guess.embeddings, embedding, system.prior.mean) if guess.unsigned else guess.embeddings
-        for row, (protection, template, guessed) in enumerate(zip(protections, templates, guesses, strict=True)):
-            if (key := guessed.tobytes()) not in drawn:
-                drawn[key] = rebuild(system, guessed)
+        for row, (protection, template, guessed) in enumerate(zip(alike, templates, guesses, strict=True)):
+            if guessed.tobytes() not in drawn:
+                drawn[guessed.tobytes()] = rebuild(system, guessed)
+            face, again = drawn[guessed.tobytes()]
             facts = call(protection, "facts", seed)
             facts |= guess.facts(row, facts)
             knows = kind.knows_about(protection)
             results.append(
                 Reconstruction(
-                    system, protection, seed, attack, knows, embedding, template, guessed, *drawn[key], facts
+                    system, protection, seed, attack, knows, embedding, template, guessed, face, again, facts
                 )
             )
     return results

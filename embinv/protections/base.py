@@ -71,6 +71,10 @@ class Protection(Named):
         """A copy that has learnt from other people's embeddings. `labels` are their genders, or None if unknown."""
         return self
 
+    def learns(self) -> bool:
+        """Whether `fit` needs more of the embeddings than their length."""
+        return type(self).fit is not Protection.fit
+
     def missing(self) -> str | None:
         """Why it cannot run on this machine, as a sentence."""
         return None

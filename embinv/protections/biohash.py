@@ -6,8 +6,10 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from embinv.engine import product
+from embinv.numerics import orthonormalised
 from embinv.protections.base import Protection, check_range, share_equal
-from embinv.protections.seeds import by_key, check_seed, orthonormalised
+from embinv.protections.seeds import by_key, check_seed
 from embinv.vectors import as_embeddings
 
 
@@ -40,7 +42,7 @@ class BioHash(Protection):
 
     def protect(self, embeddings: ArrayLike, *, seed: int | None = None) -> np.ndarray:
         rows = as_embeddings(embeddings)
-        return (rows @ _directions(check_seed(seed), rows.shape[1], self.bits) > 0).astype(np.uint8)
+        return (product(rows, _directions(check_seed(seed), rows.shape[1], self.bits)) > 0).astype(np.uint8)
 
     def compare(self, references: ArrayLike, probes: ArrayLike) -> np.ndarray:
         return share_equal(references, probes)

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from embinv.errors import ProtectionError
 from embinv.protections.base import Protection, row_by_row
 from embinv.protections.checks import probes_of, scores_of, templates_of
-from embinv.vectors import as_embeddings, cosine
+from embinv.protections.unprotected import Unprotected
+from embinv.vectors import cosine
 
 # Rounding makes a score the same each time. It does not by itself keep decryptions from leaking the key (Li and
 # Micciancio, 2021).
@@ -24,10 +25,7 @@ class Encrypted(Protection):
 
 
 @dataclass(frozen=True)
-class _InTheClear(Protection):
-    def protect(self, embeddings: ArrayLike, *, seed: int | None = None) -> np.ndarray:
-        return as_embeddings(embeddings).astype(np.float32)
-
+class _InTheClear(Unprotected):
     def compare(self, references: ArrayLike, probes: ArrayLike) -> np.ndarray:
         return cosine(*row_by_row(references, probes)).astype(float).round(DECIMALS)
 

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from embinv.engine import product
 from embinv.protections.base import Protection, check_range, share_equal
 from embinv.protections.seeds import by_key, check_seed
 from embinv.vectors import as_embeddings
@@ -40,7 +41,7 @@ class IoMGRP(Protection):
 
     def protect(self, embeddings: ArrayLike, *, seed: int | None = None) -> np.ndarray:
         rows = as_embeddings(embeddings).astype(np.float32)
-        projections = rows @ _directions(check_seed(seed), rows.shape[1], self.m * self.q)
+        projections = product(rows, _directions(check_seed(seed), rows.shape[1], self.m * self.q))
         return projections.reshape(len(rows), self.m, self.q).argmax(2).astype(np.uint8)
 
     def compare(self, references: ArrayLike, probes: ArrayLike) -> np.ndarray:

@@ -11,7 +11,9 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from embinv.engine import product
 from embinv.errors import SettingError
+from embinv.numerics import reflections
 from embinv.protections.base import Protection, check_range
 from embinv.protections.seeds import for_each_row
 from embinv.vectors import as_embeddings, as_rows, unit
@@ -33,14 +35,12 @@ def unpack(templates: ArrayLike, length: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _uniformly_random(length: int, random: np.random.RandomState) -> np.ndarray:
     """An orthogonal matrix as a product of random reflections (Stewart, 1980), at half the cost of a QR."""
-    from scipy.linalg.lapack import sorgqr
-
     vectors = np.zeros((length, length), np.float32)
     vectors[np.tri(length, dtype=bool).T] = random.standard_normal(length * (length + 1) // 2)
     heads = vectors.diagonal().copy()
     norms = np.copysign(np.linalg.norm(vectors, axis=1), heads)
-    vectors /= (heads + norms)[:, None]
-    return sorgqr(vectors.T, 1 + heads / norms, lwork=64 * length, overwrite_a=True)[0] * -np.sign(heads)
+    np.fill_diagonal(vectors, heads + norms)
+    return reflections(vectors) * -np.sign(heads)
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class IronMask(Protection):
             raise SettingError("ironmask compares templates row by row with what its `probe` returns.")
         stored = np.asarray(references)
         matrices, hashes = unpack(stored if stored.strides[0] else stored[:1], rows.shape[1])  # One may meet many.
-        turned = rows @ matrices[0].T if len(matrices) == 1 else (matrices @ rows[..., None])[..., 0]
+        turned = product(rows, matrices[0].T) if len(matrices) == 1 else (matrices @ rows[..., None])[..., 0]
         least = np.partition(np.abs(turned), -self.alpha, 1)[:, -self.alpha, None]
         words = np.sign(turned) * (np.abs(turned) >= least)
         return (np.array([digest(word) for word in words]) == hashes).all(1).astype(float)

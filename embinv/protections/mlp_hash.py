@@ -6,8 +6,10 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from embinv.engine import product
+from embinv.numerics import orthonormalised
 from embinv.protections.base import Protection, check_range, share_equal
-from embinv.protections.seeds import by_key, check_seed, orthonormalised
+from embinv.protections.seeds import by_key, check_seed
 from embinv.vectors import as_embeddings
 
 
@@ -42,7 +44,7 @@ class MLPHash(Protection):
     def protect(self, embeddings: ArrayLike, *, seed: int | None = None) -> np.ndarray:
         rows = as_embeddings(embeddings).astype(np.float32)
         for matrix in _weights(check_seed(seed), rows.shape[1], self.layers, self.bits):
-            rows = np.maximum(rows @ matrix, 0)
+            rows = np.maximum(product(rows, matrix), 0)
         return (rows > rows.mean(1, keepdims=True)).astype(np.uint8)
 
     def compare(self, references: ArrayLike, probes: ArrayLike) -> np.ndarray:

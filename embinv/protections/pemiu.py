@@ -8,8 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from embinv.engine import product
 from embinv.errors import SettingError
 from embinv.gaussian import Gaussian
+from embinv.numerics import assignment
 from embinv.protections.base import NO_SETTING, Protection, row_by_row
 from embinv.protections.seeds import for_each_row
 from embinv.vectors import as_rows, cosine
@@ -34,6 +36,12 @@ def parse_moved(text: str) -> int | None:
 def moved_blocks(orders: np.ndarray) -> np.ndarray:
     """P for each order: the number of blocks out of place."""
     return (orders != np.arange(orders.shape[-1])).sum(axis=-1)
+
+
+def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Between each block of one template and each of another."""
+    apart = np.subtract(first[:, None], second, dtype=float)
+    return np.sqrt(np.einsum("ijk,ijk->ij", apart, apart))
 
 
 @dataclass(frozen=True)
@@ -121,6 +129,9 @@ class PEMIU(Protection):
         orders = dict.fromkeys(("permutation", "arrangement"), order.tolist())  # An attacker may change the second.
         return {"block_size": self.block_size, "moved": int(moved_blocks(order))} | orders
 
+    def learns(self) -> bool:
+        return self.whiten
+
     def fit(self, embeddings: ArrayLike, labels: ArrayLike | None = None) -> "PEMIU":
         rows = as_rows(embeddings)
         return self.changed(length=rows.shape[1], population=Gaussian.fit(rows) if self.whiten else None)
@@ -146,7 +157,10 @@ class PEMIU(Protection):
         if not self.whiten:
             return people
         matrix = self._whitening.inverse_root / self.length**0.5
-        mean, covariance = (people.mean - self._whitening.mean) @ matrix, matrix @ people.covariance @ matrix
+        mean, covariance = (
+            (people.mean - self._whitening.mean) @ matrix,
+            product(product(matrix, people.covariance), matrix),
+        )
         size = np.trace(covariance) + mean @ mean
         return Gaussian((mean / size**0.5).astype(np.float32), (covariance / size).astype(np.float32))
 
@@ -177,9 +191,6 @@ class PEMIU(Protection):
 
     def compare(self, references: ArrayLike, probes: ArrayLike) -> np.ndarray:
         """Row by row: match the blocks at the least sum of Euclidean distances, then take the cosine."""
-        from scipy.optimize import linear_sum_assignment  # These two take longer to import than all the rest.
-        from scipy.spatial.distance import cdist
-
         left, right = map(self.split, row_by_row(references, probes))
-        orders = [linear_sum_assignment(cdist(a, b))[1] for a, b in zip(left, right, strict=True)]
+        orders = [assignment(_distances(a, b)) for a, b in zip(left, right, strict=True)]
         return cosine(np.asarray(references), self.shuffle(probes, np.reshape(orders, left.shape[:2])))

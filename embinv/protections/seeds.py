@@ -64,13 +64,3 @@ def for_each_row(count: int, seed: int | None) -> Iterator[np.random.RandomState
     for row in range(count):
         random.seed(seed_of_row(first, row))
         yield random
-
-
-def orthonormalised(matrix: np.ndarray) -> np.ndarray:
-    """Gram-Schmidt on the columns, or on the rows of a wide matrix."""
-    if matrix.shape[0] < matrix.shape[1]:
-        return orthonormalised(matrix.T).T
-    from scipy.linalg import qr  # It takes a moment to import, and unlike NumPy's it stays in float32.
-
-    q, r = qr(matrix, mode="economic")
-    return (q * np.sign(r.diagonal())).astype(np.float32)

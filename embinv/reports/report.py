@@ -14,12 +14,13 @@ from PIL import Image
 
 from embinv._util.files import bundled
 from embinv._util.outputs import write_folder
+from embinv.engine import to_uri
+from embinv.engine.files import encode
 from embinv.reports.plots import Figure
-from embinv.reports.sheets import data_uri, encoded
 from embinv.reports.table import PREAMBLE, Table, csv_text, latex, styled, tables_as_csv
 
 _templates = Environment(loader=PackageLoader("embinv.reports"), autoescape=True, trim_blocks=True)
-_templates.filters |= {"styled": styled, "data_uri": data_uri}
+_templates.filters |= {"styled": styled, "data_uri": to_uri}
 
 
 @dataclass(repr=False)
@@ -90,6 +91,6 @@ class Report:
         files = {name: text.encode() for name, text in (texts | self._latex()).items()}
         files |= {f"{name}.{suffix}": data for name, both in plots.items() for suffix, data in both.items()}
         files |= dict(zip(["faces.png"], map(encoded, self.sheets.values()), strict=False))
-        files |= {"rebuilt.png": encoded(self.rebuilt)} if self.rebuilt else {}
+        files |= {"rebuilt.png": encode(self.rebuilt)} if self.rebuilt else {}
         files["references.bib"] = self._references()
         return write_folder(Path(folder), files, index=f"{self.stem}.json")["report.html"]

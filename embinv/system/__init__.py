@@ -1,6 +1,5 @@
 """A system: one embedder with everything that was fitted to it, kept in a folder."""
 
 from embinv.system.loaded import System
-from embinv.system.manifest import UNPROTECTED
 
-__all__ = ["UNPROTECTED", "System"]
+__all__ = ["System"]

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from embinv._util.arrays import read_arrays
+from embinv.engine import product
 
 FOLDS = 5
 USABLE = 0.75  # A probe that is right less often gives no verdict.
@@ -43,7 +44,7 @@ class GenderProbe:
 
     def logits(self, embeddings: np.ndarray, people: Sequence[str] | None = None) -> np.ndarray:
         """Each network's, (5, n). Given each row's person, just that of the network that never saw them, (n,)."""
-        inputs = embeddings @ self.hidden + self.hidden_bias[:, None]
+        inputs = np.stack([product(embeddings, one) for one in self.hidden]) + self.hidden_bias[:, None]
         units = np.square(inputs) if self.squared else np.maximum(inputs, 0)
         logits = np.einsum("fnu,fu->fn", units, self.output) + self.output_bias[:, None]
         return logits if people is None else logits[folds_of(people), np.arange(len(embeddings))]

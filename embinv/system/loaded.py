@@ -13,9 +13,10 @@ from embinv.attacks.learnt_prior import LearntPrior
 from embinv.attacks.prior import Prior
 from embinv.errors import ModelError, SettingError
 from embinv.protections.pemiu import block_sizes
+from embinv.protections.unprotected import UNPROTECTED
 from embinv.system.adapter import Adapter
 from embinv.system.gender_probe import GenderProbe
-from embinv.system.manifest import LEARNT_PRIOR, UNPROTECTED, Manifest
+from embinv.system.manifest import LEARNT_PRIOR, Manifest
 from embinv.system.plugged import PluggedEmbedder, plugged, unavailable
 from embinv.system.released import COPIED_INVERTERS
 from embinv.system.runtime import OnnxEmbedder, OnnxInverter
@@ -83,11 +84,11 @@ class System:
         return self.lender.inverter_owner if self.lender else self
 
     @property
-    def inverter_key(self) -> str:
+    def inverter_stamp(self) -> str:
         """Of all the files that a rebuilt face depends on."""
         names = ("prior.npz", "adapter.npz", LEARNT_PRIOR, "inverter.onnx")
         own = fingerprint([*map(self.manifest.checksums.get, names)])
-        return f"{own}-{self.lender.inverter_key}" if self.lender else own
+        return f"{own}-{self.lender.inverter_stamp}" if self.lender else own
 
     @cached_property
     def inverter(self) -> OnnxInverter:
@@ -142,7 +143,7 @@ class System:
 
     def embed_data_set(self, faces: np.ndarray) -> np.ndarray:
         """`embed` with progress, and resumable."""
-        return remember_rows("Embedding", self.manifest.embedder_key, self.embed, faces)
+        return remember_rows("Embedding", self.manifest.embedder_stamp, self.embed, faces)
 
     def adapted(self, embeddings: np.ndarray) -> np.ndarray:
         """Unit embeddings in the space that the inverter reads."""

@@ -18,7 +18,6 @@ from embinv.system.runtime import FIRST_OUTPUT, Scaling
 from embinv.vectors import Metric
 
 FORMAT = 1
-UNPROTECTED = "unprotected"
 LEARNT_PRIOR = "learnt-prior.npz"
 MODEL_FILES = ("embedder.onnx", "inverter.onnx", LEARNT_PRIOR, "adapter.npz", "prior.npz", "probe.npz", "fitted.npz")
 _LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f])")  # in protobuf: that key, and the length of its value
@@ -48,7 +47,7 @@ class EmbedderFile(BaseModel):
     external_data: dict[str, str] = {}  # the checksums of the files beside it that hold its weights
 
     @cached_property
-    def rest_of_key(self) -> tuple[str, ...]:
+    def rest_of_stamp(self) -> tuple[str, ...]:
         """The output, and the external data as it is now: older systems hold no checksums of it."""
         return self.output, *({} if self.repo else external_data(self.locate())).values()
 
@@ -106,11 +105,11 @@ class Manifest(BaseModel):
         return self.embedder.sha256 if self.embedder else self.checksums.get("embedder.onnx", "")
 
     @property
-    def embedder_key(self) -> tuple[str, ...]:
+    def embedder_stamp(self) -> tuple[str, ...]:
         """All that a cached embedding depends on, besides the face."""
         if self.plugin:
-            return self.plugin, "" if unavailable(self.plugin) else plugged(self.plugin).key
-        return self.embedder_checksum, str(self.scaling), *(self.embedder.rest_of_key if self.embedder else ())
+            return self.plugin, "" if unavailable(self.plugin) else plugged(self.plugin).stamp
+        return self.embedder_checksum, str(self.scaling), *(self.embedder.rest_of_stamp if self.embedder else ())
 
     def vouches_for(self, checksums: dict[str, str]) -> bool:
         """Whether results that were measured with these files still hold. A further file voids nothing."""

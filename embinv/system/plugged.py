@@ -38,7 +38,7 @@ class PluggedEmbedder:
         return self._run(np.full((1, SIZE, SIZE, 3), 128, np.uint8)).shape[1]
 
     @cached_property
-    def key(self) -> str:
+    def stamp(self) -> str:
         """Of its code, so that no embedding outlives an edit."""
         return checksum(Path(inspect.getfile(self.kind.embed)).read_bytes())
 

@@ -1,4 +1,4 @@
-"""What is needed to open the folders that earlier releases wrote."""
+"""What is needed to open the folders that earlier releases wrote. `measures/migration.py` does that for results."""
 
 # Up to 0.3, `embinv add` copied a bundled system's inverter into the new folder. By its checksum, this names that
 # system, into whose space the folder's adapter leads. Such a folder now borrows today's inverter through it.
@@ -10,3 +10,6 @@ COPIED_INVERTERS = {
     "f0bf9a5da5fe3f1413e3d296f85a0c78b93f93d639e5550a25479ad4a476c9c4": "arcface-mini-2",
     "a2001234c45e1054eb02ac2f756018dd041c6c165e0ce9bc8f760f59d48325f3": "elasticface-mini-2",
 }
+
+# 0.2 carried a gender probe over from a bundled system, and began its description so. Such probes can be near chance.
+CARRIED_OVER = "Carried over"

@@ -1,27 +1,15 @@
-"""ONNX embedders and inverters, run with onnxruntime."""
+"""ONNX embedders and inverters, run by the engine."""
 
-import os
 import re
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from embinv._util.threads import parallel
+from embinv.engine import Network, parallel
 from embinv.errors import ModelError, SettingError
 from embinv.photo.geometry import SIZE, as_faces
 from embinv.vectors import unit
-
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is read when the library loads.
-try:
-    import onnxruntime
-except ImportError as error:
-    if sys.platform != "win32":
-        raise
-    raise ModelError(f"onnxruntime does not load ({error}). Install Microsoft's Visual C++ Redistributable.") from error
-
-onnxruntime.disable_telemetry_events()
 
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
 _CHUNK = 2  # Small batches stay in the processor's cache, and are faster for each face than large ones.
@@ -53,17 +41,6 @@ class Scaling:
         return (ordered - np.array(self.mean, np.float32)) / np.array(self.std, np.float32)
 
 
-def _open(path: Path) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # Threads take whole faces instead, which scales better.
-    options.log_severity_level = 4
-    try:
-        return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # onnxruntime's errors share no base class.
-        reason = str(error).rsplit("failed:", 1)[-1].strip()
-        raise ModelError(f"{path} is no ONNX model that onnxruntime can load ({reason}). Export it again.") from error
-
-
 def _chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
@@ -87,8 +64,8 @@ class OnnxEmbedder:
 
     def __init__(self, path: Path, scaling: Scaling = Scaling(), output: str | None = None) -> None:
         self.scaling = scaling
-        self._session = _open(path)
-        inputs = self._session.get_inputs()
+        self._network = Network(path)
+        inputs = self._network.inputs
         shape = [side if isinstance(side, int) and side > 0 else None for side in inputs[0].shape] if inputs else []
         self._channels_first = shape[1:2] == [3] or shape[3:] != [3]
         wanted = (3, SIZE, SIZE) if self._channels_first else (SIZE, SIZE, 3)
@@ -101,17 +78,17 @@ class OnnxEmbedder:
         self._input, self._type, self._batch = inputs[0].name, _TYPES[inputs[0].type], shape[0]
         grey = np.full((self._batch or 1, SIZE, SIZE, 3), 128, np.uint8)
         try:
-            outputs = [np.shape(one) for one in self._session.run(None, self._feed(grey))]
-        except Exception as error:  # as in _open
+            outputs = [np.shape(one) for one in self._network.run(self._feed(grey), self._network.outputs)]
+        except Exception as error:  # onnxruntime's errors share no base class.
             raise ModelError(f"{path} fails on a 112x112 face ({error}). Give a face embedder of that size.") from error
         lengths = [int(np.prod(one)) // len(grey) for one in outputs]
         vectors = [i for i, n in enumerate(lengths) if _SHORTEST <= n <= _LONGEST and n in outputs[i][-3:]]
         if not vectors:
             raise ModelError(f"{path} is no face embedder: it gives {outputs}. Give one that gives a vector a face.")
-        candidates = {self._session.get_outputs()[i].name: lengths[i] for i in vectors}
+        candidates = {self._network.outputs[i]: lengths[i] for i in vectors}
         self.output = _choose_output(path, candidates, output)
         self.length = candidates[self.output]
-        self.has_dropout = any(one.name == "keep" for one in self._session.get_overridable_initializers())
+        self.has_dropout = "keep" in self._network.overridable
 
     def _feed(self, faces: np.ndarray) -> dict[str, np.ndarray]:
         scaled = self.scaling.apply(faces)
@@ -119,7 +96,7 @@ class OnnxEmbedder:
 
     def _run(self, faces: np.ndarray) -> np.ndarray:
         padded = np.resize(faces, (self._batch or len(faces), *faces.shape[1:]))
-        return self._session.run([self.output], self._feed(padded))[0].reshape(len(padded), -1)[: len(faces)]
+        return self._network.run(self._feed(padded), [self.output])[0].reshape(len(padded), -1)[: len(faces)]
 
     def __call__(self, faces: np.ndarray) -> np.ndarray:
         # Some exports declare a free batch and work only for one face.
@@ -128,15 +105,15 @@ class OnnxEmbedder:
 
     def under_dropout(self, face: np.ndarray, keep: np.ndarray) -> np.ndarray:
         """One face's embeddings with each of the masks `keep` before the last layer."""
-        return unit(self._session.run([self.output], self._feed(face[None]) | {"keep": keep})[0])
+        return unit(self._network.run(self._feed(face[None]) | {"keep": keep}, [self.output])[0])
 
 
 class OnnxInverter:
     def __init__(self, path: Path) -> None:
-        self._session = _open(path)
+        self._network = Network(path)
 
     def _run(self, embeddings: np.ndarray) -> np.ndarray:
-        faces = self._session.run(None, {"embedding": embeddings})[0].transpose(0, 2, 3, 1)
+        faces = self._network.run({"embedding": embeddings}, self._network.outputs)[0].transpose(0, 2, 3, 1)
         return ((faces + 1) * 127.5).round().clip(0, 255).astype(np.uint8)
 
     def __call__(self, embeddings: np.ndarray) -> np.ndarray:

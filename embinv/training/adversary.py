@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.parametrizations import spectral_norm
 
-from embinv.training.networks import Embedder
+from embinv.training.networks import EmbedderNetwork
 from embinv.training.resnet import ResNetMaps
 
 PARTS = (np.s_[..., 40:80, 24:88], np.s_[..., 80:104, 32:80])  # the eyes with the nose and cheeks, and the mouth
@@ -42,7 +42,7 @@ class Adversary(nn.Module):
                 _head(fine, (64, 2), (96, 2)),
                 _head(middle, (96, 2), (96, 1)),
                 _head(coarse, (128, 1), (128, 2)),
-                _head(Embedder.widths[1], (96, 2), (96, 1)),
+                _head(EmbedderNetwork.widths[1], (96, 2), (96, 1)),
             ]
         )
 

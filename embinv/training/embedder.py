@@ -14,7 +14,7 @@ from embinv.training.distillation import LabelledViews
 from embinv.training.fairness import Crowd, Evening, spoil
 from embinv.training.live import LiveViews
 from embinv.training.loop import DEVICE, Budget, Optimiser, low_precision, on_device, run, to_tensor
-from embinv.training.networks import Embedder
+from embinv.training.networks import EmbedderNetwork
 
 MARGIN_SPREAD = {"arcface": 0.0, "elasticface": 0.05}
 MARGIN, SCALE = 0.5, 64
@@ -42,7 +42,7 @@ class _Student(nn.Module):
 
     centres: Tensor
 
-    def __init__(self, embedder: Embedder, labelled: LabelledViews | LiveViews, people: np.ndarray) -> None:
+    def __init__(self, embedder: EmbedderNetwork, labelled: LabelledViews | LiveViews, people: np.ndarray) -> None:
         super().__init__()
         self.embedder, self.evening = embedder, Evening(labelled.embeddings[: len(people)])
         self.crowd = Crowd(labelled.embeddings.shape[1])
@@ -96,7 +96,7 @@ def _tags(faces: Sequence[Face]) -> Tensor:
 
 
 def train_embedder(
-    embedder: Embedder,
+    embedder: EmbedderNetwork,
     labelled: LabelledViews | LiveViews,
     training: Sequence[Face],
     held_out: LabelledViews | LiveViews,

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from embinv.errors import ModelError
 from embinv.photo.geometry import SIZE
-from embinv.training.networks import LENGTH, LIGHTS, Embedder
+from embinv.training.networks import LENGTH, LIGHTS, EmbedderNetwork
 
 _HALVE_FROM = 4096  # Tensors of at least this size are stored as float16, which halves the file.
 _EMBEDDER_BITS, _INVERTER_BITS = 6, 5  # of float16's ten that the weights keep. The zeros cost a wheel nothing.
@@ -22,7 +22,7 @@ _EMBEDDER_BITS, _INVERTER_BITS = 6, 5  # of float16's ten that the weights keep.
 class _WithMask(nn.Module):
     keep: Tensor
 
-    def __init__(self, embedder: Embedder) -> None:
+    def __init__(self, embedder: EmbedderNetwork) -> None:
         super().__init__()
         self.embedder = embedder
         self.register_buffer("keep", torch.ones(1, LENGTH))
@@ -73,7 +73,7 @@ def _halve(model: onnx.ModelProto, *, bits: int) -> onnx.ModelProto:
     return model
 
 
-def export_embedder(embedder: Embedder, path: Path) -> None:
+def export_embedder(embedder: EmbedderNetwork, path: Path) -> None:
     """Write the embedder. Its optional input `keep` takes dropout masks, (m, 512), for one face at a time."""
     model = trace(_WithMask(embedder), torch.zeros(2, 3, SIZE, SIZE), ("input", "embedding"))
     model = _halve(model, bits=_EMBEDDER_BITS)

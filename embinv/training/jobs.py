@@ -27,7 +27,7 @@ from embinv.training.inverter import train_inverter
 from embinv.training.learnt_prior import fit_learnt_prior
 from embinv.training.live import LiveViews
 from embinv.training.loop import DEVICE_NAME, Budget, on_device
-from embinv.training.networks import LENGTH, Embedder, Inverter
+from embinv.training.networks import LENGTH, EmbedderNetwork, Inverter
 from embinv.training.paper import PaperInverter
 from embinv.training.photos import Photos
 from embinv.training.recognisers import BlackBox, Recogniser, Teacher
@@ -91,7 +91,7 @@ def make_embedder(
     if OnnxEmbedder(teacher).length != LENGTH:
         raise ModelError(f"The teacher's embeddings must have length {LENGTH}. Give another model to --teacher.")
     torch.manual_seed(budget.seed)
-    embedder = Embedder()
+    embedder = EmbedderNetwork()
     if start:
         load_weights(embedder, start.file("embedder.onnx"))
     data = fingerprint(sha256(teacher), "live" if heavy else views, [face.name for face in faces])
@@ -127,7 +127,7 @@ def make_embedder(
     with writing(folder, manifest) as scratch:
         export_embedder(embedder, scratch / "embedder.onnx")
         manifest.checksums["embedder.onnx"] = sha256(scratch / "embedder.onnx")
-        embeddings = remember_rows("Embedding", manifest.embedder_key, OnnxEmbedder(scratch / "embedder.onnx"), crops)
+        embeddings = remember_rows("Embedding", manifest.embedder_stamp, OnnxEmbedder(scratch / "embedder.onnx"), crops)
         calibrate(scratch, manifest, some, embeddings)
         fitted.record(scratch, faces, own, start)
         for stale in ("probe.npz", "results.json"):
@@ -149,7 +149,7 @@ def _borrow(start: System, system: System, crops: np.ndarray, embeddings: np.nda
     wanted = None
     if system.manifest.inverter_is_outdated and owner is not start:  # Its adapter is of no use any more.
         wanted = owner.embed_data_set(crops)
-    elif start.manifest.embedder_key != system.manifest.embedder_key:
+    elif start.manifest.embedder_stamp != system.manifest.embedder_stamp:
         wanted = start.adapted(start.embed_data_set(crops))
     elif start.adapter:  # Only one linear map can be folded in.
         wanted = start.adapted(embeddings)
@@ -194,11 +194,11 @@ def make_inverter(
         raise SettingError("--heavy sets the batch of embinv's own recipe, and --paper is another. Leave it out.")
     if teacher:
         OnnxEmbedder(teacher)  # It says what is wrong with a file that is no embedder.
-    embedder = Embedder()
+    embedder = EmbedderNetwork()
     load_weights(embedder, (registry.load(borrowed["into"]) if borrowed else system).file("embedder.onnx"))
     names = [face.name for face in faces]
     method = (network, "clean portraits", teacher and sha256(teacher))
-    checkpoint = _checkpoint(manifest.embedder_key, names, method, budget, start and start.inverter_key)
+    checkpoint = _checkpoint(manifest.embedder_stamp, names, method, budget, start and start.inverter_stamp)
     training, crops, held_out = _split(faces)
     embeddings = system.embed_data_set(crops)
     outside = None
@@ -220,7 +220,7 @@ def make_inverter(
         inverter.fit_input(torch.from_numpy(embeddings))
     recipe = {"network": network, "faces": len(crops), "rate": budget.rate, "heavy": heavy}
     recogniser = Recogniser(on_device(embedder).eval().requires_grad_(False), outside)
-    looks = remember_rows("Looking at the faces", manifest.embedder_key, recogniser.appearance, crops)
+    looks = remember_rows("Looking at the faces", manifest.embedder_stamp, recogniser.appearance, crops)
     second = Teacher.of(teacher, crops, [face.owner for face in training]) if teacher else None
     run = train_inverter(
         inverter,

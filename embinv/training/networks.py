@@ -33,7 +33,7 @@ class Residual(nn.Module):
         return x + self.second(F.leaky_relu(self.first(x), 0.1))
 
 
-class Embedder(nn.Module):
+class EmbedderNetwork(nn.Module):
     """Faces in [-1, 1], (n, 3, 112, 112), to embeddings that are not yet of unit length."""
 
     widths = (48, 96, 160)  # at 28, 14 and 7 px

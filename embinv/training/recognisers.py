@@ -13,7 +13,7 @@ from embinv._util.cache import remember_rows
 from embinv._util.files import sha256
 from embinv.training.distillation import open_teacher
 from embinv.training.loop import DEVICE, low_precision, on_device, to_crops, to_tensor
-from embinv.training.networks import Embedder
+from embinv.training.networks import EmbedderNetwork
 from embinv.training.onnx_network import OnnxNetwork
 from embinv.vectors import unit
 
@@ -36,7 +36,7 @@ class BlackBox:
 class Recogniser:
     """The system's embedder: one that embinv trained, or else a black box with such a one as its stand-in."""
 
-    embedder: Embedder
+    embedder: EmbedderNetwork
     outside: BlackBox | None = None
 
     def embed(self, crops: np.ndarray) -> Tensor:

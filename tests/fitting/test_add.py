@@ -153,10 +153,10 @@ def test_a_models_external_data_counts_as_part_of_it(foreign):
     onnx.save(onnx.load(foreign), foreign, save_as_external_data=True, location="weights.bin")
     recorded = open_model(str(foreign)).reference
     unrecorded = recorded.model_dump(include={"file", "sha256"})  # as the first release added it
-    key = Manifest(title="", embedder=unrecorded).embedder_key
+    key = Manifest(title="", embedder=unrecorded).embedder_stamp
     with foreign.with_name("weights.bin").open("r+b") as file:
         file.write(b"retrained")
-    assert Manifest(title="", embedder=unrecorded).embedder_key != key
+    assert Manifest(title="", embedder=unrecorded).embedder_stamp != key
     with pytest.raises(embinv.ModelError, match=r"weights\.bin has changed"):
         recorded.locate()
 

@@ -12,7 +12,7 @@ from PIL import Image, PngImagePlugin
 import embinv
 from embinv.photo.detect import detect
 from embinv.photo.find import find_faces
-from embinv.photo.geometry import TEMPLATE, fit_transform
+from embinv.photo.geometry import TEMPLATE, fit_transform, warp
 from embinv.photo.read import MAX_BYTES
 
 
@@ -106,6 +106,29 @@ def test_the_transform_recovers_a_known_one():
     assert fit_transform(TEMPLATE, TEMPLATE @ matrix[:, :2].T + matrix[:, 2]) == pytest.approx(matrix)
 
 
+@pytest.mark.parametrize("fine", [True, False])
+@pytest.mark.parametrize("zoom", [0.11, 0.3, 0.55, 1, 2.5])
+def test_a_warp_reads_each_pixel_at_its_place(zoom, fine):
+    """Red is a wave along x and green one along y, so a pixel's colour tells where it came from."""
+
+    def colours(x, y):
+        return np.stack([128 + 100 * np.sin(x * zoom / 9), 128 + 100 * np.sin(y * zoom / 9), 0 * x], -1)
+
+    photo = colours(*np.meshgrid(np.arange(1400), np.arange(1300))).round().astype(np.uint8)
+    back = np.array([[0.9, -0.4, 300 * zoom], [0.4, 0.9, 90 * zoom], [0, 0, zoom]]) / zoom
+    x, y, _ = np.einsum("ij,jyx->iyx", back, [*np.meshgrid(np.arange(64), np.arange(64)), np.ones((64, 64))])
+    assert np.abs(warp(photo, np.linalg.inv(back)[:2], 64, fine=fine) - colours(x, y)).mean() < 0.9
+
+
+def test_the_subject_covers_the_centre_unless_it_is_a_bystander(system, portrait, embeddings):
+    def subject(side):
+        scene = pasted(Image.open(portrait("obama")).resize((500, 500)), (1600, 600), (0, 0))
+        scene.paste(Image.open(portrait("collins")).resize((side, side)), (800 - side * 44 // 100, 300 - side // 4))
+        return (system.embed(embinv.align(np.asarray(scene))[None]) @ embeddings.T).argmax()
+
+    assert (subject(500), subject(220)) == (0, 1)
+
+
 def test_the_detectors_process_answers_as_yuface_does_and_is_replaced_if_it_dies(portrait, monkeypatch):
     yuface = pytest.importorskip("yuface")
     monkeypatch.delenv("EMBINV_YUNET", raising=False)
@@ -156,7 +179,7 @@ def test_a_sideways_face_that_the_detector_takes_for_upright_is_turned(name, out
 @pytest.mark.parametrize("kind", ["jpeg", "png"])
 def test_a_large_photo_can_be_read_at_a_reduced_size(kind, portrait, monkeypatch):
     image = Image.open(portrait()).resize((1200, 900))
-    monkeypatch.setattr("embinv.photo.read._ENOUGH_PIXELS", 100_000)
+    monkeypatch.setattr("embinv.engine.files._ENOUGH_PIXELS", 100_000)
     small = embinv.read_photo(saved(image, kind))
     assert 100_000 <= small[..., 0].size < 400_000
     assert np.abs(small - np.asarray(image.resize(small.shape[1::-1]), int)).mean() < 4

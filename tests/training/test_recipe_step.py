@@ -7,14 +7,14 @@ from embinv.training import recipe
 from embinv.training.export import load_weights
 from embinv.training.inverter import train_inverter
 from embinv.training.loop import Budget, to_tensor
-from embinv.training.networks import Embedder, Inverter
+from embinv.training.networks import EmbedderNetwork, Inverter
 from embinv.training.photos import Photos
 from embinv.training.recognisers import Recogniser
 
 
 @pytest.fixture(scope="module")
 def recogniser(system):
-    load_weights(embedder := Embedder().eval().requires_grad_(False), system.file("embedder.onnx"))
+    load_weights(embedder := EmbedderNetwork().eval().requires_grad_(False), system.file("embedder.onnx"))
     return Recogniser(embedder)
 
 

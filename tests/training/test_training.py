@@ -18,14 +18,14 @@ from embinv.training.iresnet import ARCFACE, ELASTICFACE, IResNet100, kind_of, l
 from embinv.training.loop import to_crops
 from embinv.training.losses import dssim
 from embinv.training.muon import Muon
-from embinv.training.networks import Embedder, Inverter
+from embinv.training.networks import EmbedderNetwork, Inverter
 from embinv.training.paper import PaperInverter
 from embinv.training.winograd import convolve
 from embinv.vectors import unit
 
 
 def test_onnx_equals_torch_both_ways(system, faces, embeddings, tmp_path):
-    embedder, inverter = Embedder().eval(), Inverter().eval()
+    embedder, inverter = EmbedderNetwork().eval(), Inverter().eval()
     export.load_weights(embedder, system.file("embedder.onnx"))
     export.load_weights(inverter, system.file("inverter.onnx"))
     with torch.no_grad():
@@ -42,7 +42,7 @@ def test_onnx_equals_torch_both_ways(system, faces, embeddings, tmp_path):
 
 def test_rounded_weights_take_less_room_and_give_the_same_embeddings(faces, tmp_path):
     old = embinv.load("arcface-mini")
-    export.load_weights(embedder := Embedder().eval(), old.file("embedder.onnx"))
+    export.load_weights(embedder := EmbedderNetwork().eval(), old.file("embedder.onnx"))
     export.export_embedder(embedder, rounded := tmp_path / "embedder.onnx")
     assert (OnnxEmbedder(rounded)(faces) * old.embed(faces)).sum(1).min() > 0.999
     assert len(zlib.compress(rounded.read_bytes())) < 0.8 * len(zlib.compress(old.file("embedder.onnx").read_bytes()))
@@ -134,7 +134,7 @@ def test_an_anchor_leaves_the_labels_of_a_teacher_that_differs_only_by_a_rotatio
 def test_an_anchor_keeps_more_of_the_starting_scores(system, people, cli, tmp_path):
     teacher = tmp_path / "teacher.onnx"
     torch.manual_seed(0)
-    export.export_embedder(Embedder().eval(), teacher)
+    export.export_embedder(EmbedderNetwork().eval(), teacher)
     run = ("--faces", people / "lfw", "--batch", 8, "--steps", 1, "--views", 1, "--rate", 0.01, "--teacher", teacher)
     cli("train", "embedder", tmp_path / "own", *run, "--start", system.folder, "--anchor", 10)
     _, crops = load_crops(catalogue([people / "lfw"]))

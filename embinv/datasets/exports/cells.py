@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from embinv.datasets.exports import plain_pickle
-from embinv.datasets.exports.table import FEWEST_NUMBERS
+from embinv.datasets.exports.found import FEWEST_NUMBERS
 from embinv.datasets.labels import UNKNOWN
 from embinv.errors import DataError
 

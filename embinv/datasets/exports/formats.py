@@ -7,7 +7,7 @@ import sqlite3
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,10 +17,11 @@ import pandas as pd
 from embinv._util.textfile import Dialect
 from embinv.datasets.exports import plain_pickle
 from embinv.datasets.exports.cells import WRAPPER, as_vector, as_vectors, from_bytes, stacked
+from embinv.datasets.exports.found import DEEPEST, Columns, Finds, check_size, too_deep
 from embinv.datasets.exports.frames import from_frame
 from embinv.datasets.exports.label_lists import read_columns
-from embinv.datasets.exports.table import DEEPEST, Columns, Tables, check_size, too_deep
-from embinv.datasets.exports.text import NO_NUMBERS, read_table
+from embinv.datasets.exports.layout import NoVectorsError
+from embinv.datasets.exports.text import read_table
 from embinv.datasets.exports.trees import Walker
 from embinv.errors import DataError
 
@@ -259,13 +260,16 @@ def _nests(record: Any) -> bool:
     )
 
 
-def open_tables(path: Path, wanted: str | None = None) -> Tables:
+def open_tables(path: Path, wanted: str | None = None) -> Finds:
     with _opened(path, wanted) as (parsed, walker):
-        found: dict[str, Tables] = {}
+        found: dict[str, Finds] = {}
         if isinstance(parsed, _Sheets):
             for name, sheet in parsed.items():
-                with suppress(*[DataError] * (len(parsed) > 1)):  # A workbook may hold notes too.
+                try:
                     found[name] = read_table(sheet)
+                except DataError as error:
+                    if len(parsed) == 1 or not isinstance(error, NoVectorsError):  # A workbook may hold notes too.
+                        raise
         elif _is_frames(parsed):
             found = {name: from_frame(frame, walker) for name, frame in parsed.items()}
         else:
@@ -277,7 +281,7 @@ def open_tables(path: Path, wanted: str | None = None) -> Tables:
             for name, table in own.items()
         }
         if not tables:
-            raise DataError(NO_NUMBERS)
+            raise NoVectorsError
         return tables
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from embinv.datasets.exports.cells import as_vector, as_vectors, stacked
-from embinv.datasets.exports.table import FEWEST_NUMBERS, Columns, Table, Tables, label_text
+from embinv.datasets.exports.found import FEWEST_NUMBERS, Columns, Finds, Found, label_text
 from embinv.datasets.exports.trees import Walker
 
 _INDEXED = re.compile(r"(.*?)[\W_]*(\d+)\W*")  # e17, feat_17 or emb[17]
@@ -38,17 +38,17 @@ def holds_vectors(cells: Sequence[Any]) -> bool:
     return 2 * sum(as_vector(cell) is not None for cell in given) > len(given)
 
 
-def from_frame(frame: pd.DataFrame, walker: Walker) -> Tables:
+def from_frame(frame: pd.DataFrame, walker: Walker) -> Finds:
     """For formats whose columns have types."""
     headings = [str(heading) for heading in frame.columns]
     wide = runs(headings, [kind.kind in "fiu" for kind in frame.dtypes])
-    tables = {name: Table(frame.iloc[:, places].to_numpy(np.float32, na_value=np.nan)) for name, places in wide.items()}
+    tables = {name: Found(frame.iloc[:, places].to_numpy(np.float32, na_value=np.nan)) for name, places in wide.items()}
     columns: Columns = {}
     for place in sorted(set(range(len(headings))).difference(*wide.values())):
         heading, column = headings[place], frame.iloc[:, place]
         cells = column.astype(object).where(column.notna(), None).tolist()
         if holds_vectors(cells):
-            tables[heading] = Table(stacked(as_vectors(cells)))
+            tables[heading] = Found(stacked(as_vectors(cells)))
         elif any(isinstance(cell, dict | list | np.ndarray) for cell in cells[:_SAMPLE]):
             nested = walker.tables(cells) if any(isinstance(cell, dict) for cell in cells[:_SAMPLE]) else {}
             tables |= {f"{heading}.{name}": table for name, table in nested.items()}

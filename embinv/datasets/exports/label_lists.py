@@ -6,7 +6,7 @@ from pathlib import Path
 from embinv._util.textfile import each_row
 from embinv.datasets.columns import is_heading
 from embinv.datasets.exports.cells import number
-from embinv.datasets.exports.table import Columns, label_text
+from embinv.datasets.exports.found import Columns, label_text
 from embinv.datasets.labels import FEMALE
 
 _FILE_THEN_LABEL = re.compile(r"(\S+\.\w{3,4})\s+(\S.*)")

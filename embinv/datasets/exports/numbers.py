@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from embinv._util.progress import note
-from embinv.datasets.exports.table import USUAL_LENGTHS, Table, label_text
+from embinv.datasets.exports.found import USUAL_LENGTHS, Found, label_text
 from embinv.errors import DataError
 
 SHORTEST, LONGEST = 64, 4096
@@ -60,7 +60,7 @@ def in_columns(matrix: np.ndarray, counts: set[int], lengths: Collection[int], n
     )
 
 
-def without_edges(table: Table, wanted: str | None, name: object) -> Table:
+def without_edges(table: Found, wanted: str | None, name: object) -> Found:
     """Labels, boxes and scores that stand beside the vector with no heading become columns. `wanted` is as 2-129."""
     matrix, length = table.matrix, table.matrix.shape[1]
     if wanted is None:
@@ -78,7 +78,7 @@ def without_edges(table: Table, wanted: str | None, name: object) -> Table:
     headings = table.headings if len(table.headings) == length else [str(place + 1) for place in range(length)]
     places = (*range(first), *range(length - last, length))
     edges = {headings[place]: [*map(label_text, matrix[:, place].tolist())] for place in places}
-    return Table(matrix[:, first : length - last], table.columns | edges, True, table.left_out)
+    return Found(matrix[:, first : length - last], table.columns | edges, True, table.left_out)
 
 
 def around_zero(matrix: np.ndarray, zero_point: float | None, name: object) -> np.ndarray:

@@ -1,19 +1,20 @@
 """Finding the vectors, and the fields that belong to each, in nested lists and dictionaries."""
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from embinv.datasets.exports.cells import as_vector
-from embinv.datasets.exports.table import (
+from embinv.datasets.exports.found import (
     DEEPEST,
     FEWEST_NUMBERS,
     VECTOR_NAME,
     Columns,
-    Table,
-    Tables,
+    Finds,
+    Found,
     check_size,
     label_text,
     too_deep,
@@ -30,18 +31,18 @@ def _dotted(outer: object, inner: str) -> str:
 
 
 def _is_empty(node: Any) -> bool:
-    return (
-        node is None or (isinstance(node, list | dict | str) and not node) or (isinstance(node, float) and node != node)
-    )
+    if isinstance(node, list | dict | str):
+        return not node
+    return node is None or (isinstance(node, float) and math.isnan(node))
 
 
-def _joined(parts: Sequence[Table | None]) -> Table:
+def _joined(parts: Sequence[Found | None]) -> Found:
     """One below the other. A missing one becomes a row of NaN, so that the rows keep their places."""
     given = [part for part in parts if part]
     length, *others = dict.fromkeys(part.matrix.shape[1] for part in given)
     if others:
         raise DataError(f"some vectors have {length} numbers, and others {others[0]}. Keep one model's vectors.")
-    gap = Table(np.full((1, length), np.nan, np.float32))
+    gap = Found(np.full((1, length), np.nan, np.float32))
     whole = [part or gap for part in parts]
     check_size(4 * length * (rows := sum(len(part.matrix) for part in whole)), rows)
     columns = {
@@ -49,12 +50,50 @@ def _joined(parts: Sequence[Table | None]) -> Table:
         for heading in dict.fromkeys(heading for part in given for heading in part.columns)
     }
     left_out = list(dict.fromkeys(name for part in given for name in part.left_out))
-    return Table(np.concatenate([part.matrix for part in whole], dtype=np.float32), columns, left_out=left_out)
+    return Found(np.concatenate([part.matrix for part in whole], dtype=np.float32), columns, left_out=left_out)
 
 
-def _labelled(table: Table, heading: str, label: object) -> Table:
-    heading += " above" * (heading in table.columns)
-    return Table(table.matrix, {heading: [label_text(label)] * len(table.matrix)} | table.columns, True, table.left_out)
+def _labelled(found: Found, heading: str, label: object) -> Found:
+    if heading in found.columns:
+        heading += " above"
+    column = [label_text(label)] * len(found.matrix)
+    return Found(found.matrix, {heading: column} | found.columns, left_out=found.left_out)
+
+
+def _names_in(finds: Iterable[Finds]) -> list[str]:
+    return list(dict.fromkeys(name for own in finds for name in own))
+
+
+def _is_one_record(items: list[Any], finds: list[Finds]) -> bool:
+    """A short list of unlike things, such as (name, vector), is a record whose fields have numbers for names."""
+    kinds = {type(item) for item in items if not _is_empty(item)}
+    if len(items) > _LONGEST_RECORD or kinds == {dict}:
+        return False
+    has_other_things = any(not own and not _is_empty(item) for own, item in zip(finds, items, strict=True))
+    lengths = {found.matrix.shape[1] for own in finds for found in own.values()}
+    return has_other_things or len(lengths) > 1
+
+
+def _keys_are_labels(fields: dict[Any, Any], bearing: dict[Any, Finds]) -> bool:
+    """Whether a dictionary's keys name people or photos, as opposed to a record's fields. `bearing` have vectors."""
+    all_found = [found for own in bearing.values() for found in own.values()]
+    lengths = {found.matrix.shape[1] for found in all_found}
+    if len(lengths) != len(_names_in(bearing.values())):
+        return False
+    like_fields = sum(bool(VECTOR_NAME.search(str(key))) for key in bearing)
+    if len(bearing) >= _MANY_KEYS:
+        like_files = any(re.search(r"[/\\.]", str(key)) for key in bearing)
+        return like_files or like_fields < len(bearing) / 2
+    nothing_else = all(key in bearing or _is_empty(part) for key, part in fields.items())
+    return nothing_else and not like_fields and all(len(found.matrix) <= _FEW_PHOTOS for found in all_found)
+
+
+def _in_order_of(keys: list[str], part: Any) -> Any:
+    """A data frame saves a column as a dictionary by the same keys as the vectors'."""
+    if not isinstance(part, dict) or not keys:
+        return part
+    by_text = {str(key): value for key, value in part.items()}
+    return [by_text[key] for key in keys] if set(keys) <= by_text.keys() else part
 
 
 class Walker:
@@ -68,7 +107,7 @@ class Walker:
         if depth > DEEPEST or self.steps_left < 0:
             raise too_deep()
 
-    def tables(self, node: Any, depth: int = 0) -> Tables:
+    def tables(self, node: Any, depth: int = 0) -> Finds:
         """By the field that holds their vectors."""
         self._step(depth)
         if isinstance(node, np.ndarray):
@@ -77,82 +116,76 @@ class Walker:
                 return self._array(node)
             node = node if node.dtype.kind in "fiu" else node.tolist()
         if (vector := as_vector(node)) is not None:
-            return {"": Table(vector[None])}
+            return {"": Found(vector[None])}
         if isinstance(node, dict):
             return self._dictionary(node, {key: self.tables(part, depth + 1) for key, part in node.items()}, depth)
         return self._list(node, depth) if isinstance(node, list) else {}
 
     @staticmethod
-    def _array(array: np.ndarray) -> Tables:
+    def _array(array: np.ndarray) -> Finds:
         if array.ndim == 2:
-            return {"": Table(array, in_rows=False)} if max(array.shape) >= FEWEST_NUMBERS and array.size else {}
+            return {"": Found(array, in_rows=False)} if max(array.shape) >= FEWEST_NUMBERS and array.size else {}
         people, photos, length = array.shape
         if length < FEWEST_NUMBERS or not array.size:
             return {}
         check_size(0, people * photos)
         return {
-            "": Table(array.reshape(-1, length), {"person": [str(row // photos) for row in range(people * photos)]})
+            "": Found(array.reshape(-1, length), {"person": [str(row // photos) for row in range(people * photos)]})
         }
 
-    def _list(self, items: list[Any], depth: int) -> Tables:
-        found = [self.tables(item, depth + 1) for item in items]
-        kinds = {type(item) for item in items if not _is_empty(item)}
-        mixed = any(not own and not _is_empty(item) for own, item in zip(found, items, strict=True))
-        shapes = {table.matrix.shape[1] for own in found for table in own.values()}
-        if len(items) <= _LONGEST_RECORD and kinds != {dict} and (mixed or len(shapes) > 1):  # such as (name, vector)
-            return self._record(dict(enumerate(items, 1)), dict(enumerate(found, 1)), depth)
-        tables = {}
-        for name in dict.fromkeys(name for own in found for name in own):
-            parts = [own.get(name) for own in found]
-            if any(part and len(part.matrix) > 1 for part in parts):  # a list for each person, or for each photo
-                bare = len(parts) > 1 and not any(part and part.columns for part in parts)
-                parts = [_labelled(part, "list", at) if bare else part for at, part in enumerate(parts, 1) if part]
-            tables[name] = _joined(parts)
-        return tables
+    def _list(self, items: list[Any], depth: int) -> Finds:
+        finds = [self.tables(item, depth + 1) for item in items]
+        if _is_one_record(items, finds):
+            return self._record(dict(enumerate(items, 1)), dict(enumerate(finds, 1)), depth)
+        joined = {}
+        for name in _names_in(finds):
+            parts = [own.get(name) for own in finds]
+            given = {place: part for place, part in enumerate(parts, 1) if part}
+            if all(len(part.matrix) == 1 for part in given.values()):
+                joined[name] = _joined(parts)
+            elif len(parts) > 1 and not any(part.columns for part in given.values()):  # a bare list for each person
+                joined[name] = _joined([_labelled(part, "list", place) for place, part in given.items()])
+            else:
+                joined[name] = _joined(list(given.values()))
+        return joined
 
-    def _dictionary(self, fields: dict[Any, Any], found: dict[Any, Tables], depth: int) -> Tables:
-        """Its keys name either people and photos, or a record's fields."""
-        bearing = {key: own for key, own in found.items() if own}
-        tables = [table for own in bearing.values() for table in own.values()]
-        one_length = len({table.matrix.shape[1] for table in tables}) == len(
-            {n for own in bearing.values() for n in own}
-        )
-        named = sum(bool(VECTOR_NAME.search(str(key))) for key in bearing)
-        alone = all(key in bearing or _is_empty(part) for key, part in fields.items())
-        if len(bearing) >= _MANY_KEYS:
-            keyed = named < len(bearing) / 2 or any(re.search(r"[/\\.]", str(key)) for key in bearing)
-        else:
-            keyed = alone and not named and all(len(table.matrix) <= _FEW_PHOTOS for table in tables)
-        if not (keyed and one_length) or self.wanted in bearing:
-            return self._record(fields, found, depth)
+    def _dictionary(self, fields: dict[Any, Any], finds: dict[Any, Finds], depth: int) -> Finds:
+        bearing = {key: own for key, own in finds.items() if own}
+        if self.wanted in bearing or not _keys_are_labels(fields, bearing):
+            return self._record(fields, finds, depth)
         return {
             name: _joined([_labelled(own[name], "key", key) for key, own in bearing.items() if name in own])
-            for name in dict.fromkeys(name for own in bearing.values() for name in own)
+            for name in _names_in(bearing.values())
         }
 
-    def _record(self, fields: dict[Any, Any], found: dict[Any, Tables], depth: int) -> Tables:
-        """Each table gets the fields beside it: one value for all of its rows, or a list with one for each."""
-        sides = {side for own in found.values() for t in own.values() if len(t.matrix) > 1 for side in t.matrix.shape}
+    def _record(self, fields: dict[Any, Any], finds: dict[Any, Finds], depth: int) -> Finds:
+        """The vectors in a record, each with the other fields as its columns."""
+        matrices = [found.matrix for own in finds.values() for found in own.values()]
+        sides = {side for matrix in matrices if len(matrix) > 1 for side in matrix.shape}
 
-        def is_column(own: Tables) -> bool:
+        def is_labels(own: Finds) -> bool:
+            """A list with a number for each row of a matrix beside it is no vector."""
             return not own or ("" in own and len(own[""].matrix) == 1 and own[""].matrix.shape[1] in sides)
 
-        beside = {key: fields[key] for key, own in found.items() if is_column(own)}
-        tables = {_dotted(key, name): t for key, own in found.items() if key not in beside for name, t in own.items()}
-        for table in tables.values():
-            rows = len(table.matrix)
+        beside = {key: fields[key] for key, own in finds.items() if is_labels(own)}
+        vectors = {
+            _dotted(key, name): found for key, own in finds.items() if key not in beside for name, found in own.items()
+        }
+        for found in vectors.values():
             for key, part in beside.items():
-                keys = table.columns.get("key", [])
-                if isinstance(part, dict) and keys and set(keys) <= set(map(str, part)):  # a data frame's column
-                    part = [*map({str(name): value for name, value in part.items()}.get, keys)]
-                fitting = {
-                    heading: values * rows if len(values) == 1 else values
-                    for heading, values in self.columns(part, str(key), depth + 1).items()
-                    if len(values) in (1, rows, rows if table.in_rows else table.matrix.shape[1])
-                }
-                table.columns = table.columns | {h: v for h, v in fitting.items() if h not in table.columns}
-                table.left_out += [] if fitting else [str(key)]
-        return tables
+                self._attach(found, str(key), part, depth)
+        return vectors
+
+    def _attach(self, found: Found, field: str, part: Any, depth: int) -> None:
+        """A field has one value for all rows, or one for each. Any other is listed as left out."""
+        rows, length = found.matrix.shape
+        counts = {1, rows} if found.in_rows else {1, rows, length}
+        columns = self.columns(_in_order_of(found.columns.get("key", []), part), field, depth + 1)
+        fitting = {heading: values for heading, values in columns.items() if len(values) in counts}
+        for heading, values in fitting.items():
+            found.columns.setdefault(heading, values * rows if len(values) == 1 else values)
+        if not fitting:
+            found.left_out.append(field)
 
     def _fields(self, node: Any, name: str, depth: int) -> Iterator[tuple[str, str]]:
         self._step(depth)
