@@ -12,7 +12,7 @@ _PANEL = 64  # Columns are handled this many at a time, which leaves nearly all 
 def orthonormalised(matrix: np.ndarray) -> np.ndarray:
     """Gram-Schmidt on the columns, or on the rows of a wide matrix, as float32."""
     if matrix.shape[0] < matrix.shape[1]:
-        return orthonormalised(matrix.T).T
+        return np.ascontiguousarray(orthonormalised(matrix.T).T)
     rows = np.array(matrix.T, order="C")
     for first in range(0, len(rows), _PANEL):
         done, panel = rows[:first], rows[first : first + _PANEL]
@@ -20,7 +20,7 @@ def orthonormalised(matrix: np.ndarray) -> np.ndarray:
             panel -= product(product(panel, done.T), done)
         q, r = np.linalg.qr(panel.T)
         panel[:] = (q * np.sign(r.diagonal())).T
-    return rows.T.astype(np.float32)
+    return rows.T.astype(np.float32, "C")
 
 
 def reflections(vectors: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from embinv._util.arrays import read_arrays
+from embinv.engine import product
 from embinv.vectors import unit
 
 ALL_NOISE = np.pi / 2  # the angle at which nothing of a person is left
@@ -54,11 +55,11 @@ class LearntPrior:
         spread = cos**2 * self.variances + sin**2
         gaussian = cos * self.variances / spread * noisy
         doubt = (sin**2 * self.variances / spread) ** 0.5
-        hidden = noisy / spread**0.5 @ self.entry
+        hidden = product(noisy / spread**0.5, self.entry)
         hidden = hidden + self.timing[0] + cos * self.timing[1] + sin * self.timing[2]
         for gate, value, back in zip(self.gates, self.values, self.returns, strict=True):
-            hidden = hidden + ((hidden @ gate).clip(0) * (hidden @ value).clip(-4, 4)) @ back
-        return gaussian + doubt * (hidden @ self.exit), doubt
+            hidden = hidden + product(product(hidden, gate).clip(0) * product(hidden, value).clip(-4, 4), back)
+        return gaussian + doubt * product(hidden, self.exit), doubt
 
     def denoise(self, embeddings: np.ndarray, angles: np.ndarray) -> np.ndarray:
         """The likely person behind each row of `Prior.as_people`. A row with an angle of 0 stays as it is."""

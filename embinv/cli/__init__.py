@@ -20,6 +20,7 @@ app = App(
 )
 for command in (
     serve.serve,
+    serve.site,
     invert.invert,
     audit.audit,
     audit.embed,
@@ -37,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are cleared away
     try:
         command, bound, _ = app.parse_args(arguments, print_error=True, exit_on_error=True)
-        keeps_nothing = command in (serve.serve, invert.invert)
+        keeps_nothing = command in (serve.serve, serve.site, invert.invert)
         with nullcontext() if keeps_nothing else resumable(Path.cwd(), arguments or sys.argv[1:]):
             command(*bound.args, **bound.kwargs)
     except embinv.EmbinvError as error:

@@ -1,6 +1,7 @@
 """The engine on a computer: onnxruntime, Pillow and threads. Each library is imported when it is first needed."""
 
 import base64
+import operator
 import os
 import sys
 import time
@@ -16,7 +17,7 @@ from embinv.errors import ModelError
 
 __all__ = ["parallel", "threads", "within"]
 SEARCH_SHARE = 1.0
-product = np.matmul
+product = operator.matmul
 clock = time.thread_time
 
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,7 @@ def _declared(variants: list[Protection], audit: Audit | None) -> dict[str, Any]
         "summary": first.summary(),
         "explanation": first.explanation(),
         "missing": call(first, "missing"),
+        "runsInBrowsers": first.runs_in_browsers,
         "encrypts": isinstance(first, Encrypted),
         "file": Path(module.__file__ or "").name if module.__name__.startswith(MODULE_PREFIX) else None,
         "variants": [
@@ -134,19 +136,28 @@ class PageConfig:
             for name, example in load_examples(examples).items()
         }
         self.mated = MATED if examples is None else (list(self.examples) * 2)[:2]
+        self._left_out: set[str] = set()
         self.lesson = json.loads((Path(__file__).parent / "lesson.json").read_bytes())
         self.published = {key: results.system["title"] for key, results in published_results().items()}
 
-    def config(self) -> dict[str, Any]:
+    def _all_systems(self) -> dict[str, Any]:
         systems = {}
         for name in registry.systems():
             try:
                 systems[name] = _describe(open_system(name))
             except EmbinvError as error:
-                note(f"Left {name} out of the menu: {error}")
+                is_optional = name in registry.bundled_systems() and registry.load(name).cannot_embed
+                if name not in self._left_out and not is_optional:
+                    note(f"Left {name} out of the menu: {error}")
+                self._left_out.add(name)
+        return systems
+
+    def config(self, names: Sequence[str] = ()) -> dict[str, Any]:
+        """With these systems, of which the first is the default, or else with all that can run."""
+        systems = {name: _describe(open_system(name)) for name in names} or self._all_systems()
         return {
             "systems": systems,
-            "defaultSystem": registry.DEFAULT,
+            "defaultSystem": names[0] if names else registry.DEFAULT,
             "published": self.published,
             "examples": self.examples,
             "mated": self.mated,

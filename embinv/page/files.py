@@ -18,10 +18,11 @@ def body(*, on_device: bool) -> str:
     return templates.get_template("page.html").render(on_device=on_device)
 
 
-def head() -> str:
-    links = ['<link rel="stylesheet" href="embinv/static/page.css">', '<link rel="icon" href="embinv/static/icon.svg">']
-    links += [f'<link rel="modulepreload" href="embinv/static/{one.name}">' for one in sorted(STATIC.glob("*.js"))]
-    return "".join(links)
+def head(folder: str = "embinv") -> str:
+    """`folder` holds the scripts' folder `static`."""
+    links = [("stylesheet", "page.css"), ("icon", "icon.svg")]
+    links += [("modulepreload", script.name) for script in sorted(STATIC.glob("*.js"))]
+    return "".join(f'<link rel="{kind}" href="{folder}/static/{name}">' for kind, name in links)
 
 
 def plotly() -> bytes:

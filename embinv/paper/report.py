@@ -11,8 +11,8 @@ from embinv.paper.tables import tables
 from embinv.reports import plots
 from embinv.reports.audit import audit_report
 from embinv.reports.report import Report
+from embinv.reports.scores import fmr_name
 from embinv.reports.sheets import film_strip
-from embinv.reports.table import fmr_name
 from embinv.system import System
 
 

@@ -11,7 +11,8 @@ from embinv.measures.rates import Rate
 from embinv.measures.results import ByFmr, Evaluation, Group, Recovery, Row
 from embinv.protections.pemiu import PEMIU
 from embinv.reports.plots import shuffle_name
-from embinv.reports.table import Cell, Table, fmr_name
+from embinv.reports.scores import fmr_name
+from embinv.reports.table import Cell, Table
 
 _UNIFORM = "Each template has its own uniform shuffle."
 _READINGS = {

@@ -44,6 +44,7 @@ class Protection(Named):
     choices: ClassVar[dict[str, tuple[Setting, ...]]] = {}  # what the page offers and the evaluation runs
     set_after_fit: ClassVar[tuple[str, ...]] = ()  # settings that may be None, and on which `fit` does not depend
     known_breaks: ClassVar[tuple[str, ...]] = ()  # sentences on published attacks that embinv does not run
+    runs_in_browsers: ClassVar[bool] = True  # False if it needs more than NumPy
     title: ClassVar[str] = ""
     citation: ClassVar[str] = ""
     colour: ClassVar[str] = ""

@@ -107,6 +107,7 @@ class CKKS(Encrypted):
     citation = "Boddeti, 2018"
     colour = "#00778b"
     rank = 8
+    runs_in_browsers = False
     known_breaks = (
         "Here the secret key follows from a 32-bit seed, so that a link can hold it, and all such keys can be tried. "
         "A real system must let its library draw the key.",

@@ -14,7 +14,7 @@ from embinv.vectors import as_embeddings
 
 @by_key(lambda matrix: matrix.nbytes)
 def _directions(key: int, length: int, count: int) -> np.ndarray:
-    return np.random.RandomState(key).standard_normal((count, length)).T.astype(np.float32)
+    return np.random.RandomState(key).standard_normal((count, length)).T.astype(np.float32, "C")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """An audit's figures as tables."""
 
 from embinv.measures.results import Audit, Recovery, Row
-from embinv.reports.table import Cell, Table, fmr_name
+from embinv.reports.scores import fmr_name
+from embinv.reports.table import Cell, Table
 
 _KNOWS = {
     "template": "the template",

@@ -10,7 +10,7 @@ from embinv.attacks.base import Level
 from embinv.measures.results import UNPROTECTED_COLOUR, Audit, Evaluation, Linking, Recovery, Row
 from embinv.measures.verdicts import severity
 from embinv.protections.pemiu import PEMIU
-from embinv.reports.table import fmr_name
+from embinv.reports.scores import fmr_name
 
 Figure = dict[str, Any]
 

@@ -90,7 +90,7 @@ class Report:
         } | ({"scores.csv": csv_text(self.scores)} if self.scores else {})
         files = {name: text.encode() for name, text in (texts | self._latex()).items()}
         files |= {f"{name}.{suffix}": data for name, both in plots.items() for suffix, data in both.items()}
-        files |= dict(zip(["faces.png"], map(encoded, self.sheets.values()), strict=False))
+        files |= dict(zip(["faces.png"], map(encode, self.sheets.values()), strict=False))
         files |= {"rebuilt.png": encode(self.rebuilt)} if self.rebuilt else {}
         files["references.bib"] = self._references()
         return write_folder(Path(folder), files, index=f"{self.stem}.json")["report.html"]

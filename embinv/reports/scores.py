@@ -4,6 +4,10 @@ from embinv.system import System
 from embinv.vectors import Metric
 
 
+def fmr_name(fmr: float | str) -> str:
+    return f"{100 * float(fmr):g}%"
+
+
 def score_text(score: float, threshold: float, metric: Metric) -> str:
     """With two decimals, or as many as tell it from the threshold, and never as -0.00. A distance is positive."""
     digits = next((n for n in range(2, 6) if round(score, n) != round(threshold, n)), 6)

@@ -7,7 +7,7 @@ from embinv.measures.protection import NOT_ASKED
 from embinv.measures.rates import Rate
 from embinv.measures.results import Attribute, Audit, Linking, Recovery, Row, Step, Verdict
 from embinv.measures.verdicts import is_open
-from embinv.reports.table import fmr_name
+from embinv.reports.scores import fmr_name
 from embinv.system import System
 
 Line = tuple[str, str]  # a verdict's word or nothing, and the sentence

@@ -1,8 +1,9 @@
 """The table that an audit opens with: each scheme's verdicts, breaking points, linking and cost."""
 
 from embinv.measures.results import Audit, Row
+from embinv.reports.scores import fmr_name
 from embinv.reports.sentences import LEGEND, breaking_point
-from embinv.reports.table import Cell, Table, fmr_name
+from embinv.reports.table import Cell, Table
 
 
 def _cells(row: Row) -> dict[str, Cell]:

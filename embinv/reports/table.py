@@ -39,10 +39,6 @@ def latex(text: str) -> str:
     return "".join(map(written, " ".join(text.split())))
 
 
-def fmr_name(fmr: float | str) -> str:
-    return f"{100 * float(fmr):g}%"
-
-
 def styled(value: float | str, style: str) -> str:
     if isinstance(value, str):
         return value

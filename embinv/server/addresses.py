@@ -7,6 +7,8 @@ import socket
 import psutil
 import segno
 
+from embinv.errors import SettingError
+
 
 def addresses(host: str) -> list[str]:
     """Where other devices can reach a server that listens on `host`."""
@@ -20,6 +22,11 @@ def addresses(host: str) -> list[str]:
         return [] if address.is_loopback else [host]
     own = (one.address for card in psutil.net_if_addrs().values() for one in card if one.family == socket.AF_INET)
     return [one for one in own if not one.startswith(("127.", "169.254."))]
+
+
+def cannot_listen(host: str, port: int | None) -> SettingError:
+    where = f"{host}, port {port}" if port else host
+    return SettingError(f"Cannot listen on {where}. Choose a free --port, and a --host of this machine.")
 
 
 def announce(local_url: str, others: list[str], warning: str) -> None:

@@ -5,10 +5,10 @@ import os
 import gradio as gr
 from starlette.middleware import Middleware
 
-from embinv.errors import SettingError
 from embinv.page import files
 from embinv.page.config import PageConfig
 from embinv.photo.read import MAX_BYTES
+from embinv.server.addresses import cannot_listen
 from embinv.server.api import Api
 from embinv.server.guard import Guard
 from embinv.server.lanes import Lanes
@@ -59,6 +59,5 @@ def start_blocks(
             app_kwargs={"routes": [*routes(page_config, lanes, uploads), api.route], "middleware": [Middleware(Guard)]},
         )
     except (OSError, OverflowError) as error:
-        where = f"{host}, port {port}" if port else host
-        raise SettingError(f"Cannot listen on {where}. Choose a free --port, and a --host of this machine.") from error
+        raise cannot_listen(host, port) from error
     return blocks

@@ -3,21 +3,22 @@
 import datetime
 import ipaddress
 import ssl
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from embinv._util.cache import cache_folder
+from embinv._util.files import fingerprint, write_bytes
 from embinv._util.progress import note
 from embinv.errors import SettingError
 
-_DAYS = 30
+_DAYS, _RENEWED = 365, 300
 
 
 @dataclass(frozen=True)
 class Https:
-    """With no certificate, one is made on the spot. A key may stand in the certificate's file."""
+    """With no certificate, embinv makes one and keeps it. A key may stand in the certificate's file."""
 
     certificate: Path | None = None
     private_key: Path | None = None
@@ -44,30 +45,36 @@ def _self_signed(names: Sequence[str]) -> bytes:
         .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
         .sign(key, hashes.SHA256())
     )
-    fingerprint = certificate.fingerprint(hashes.SHA256()).hex(":").upper()
-    note(f"Browsers will warn once about this new certificate. Its SHA-256 fingerprint is {fingerprint}.")
     pem = serialization.Encoding.PEM
     return certificate.public_bytes(pem) + key.private_bytes(
         pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
 
 
-@contextmanager
-def files_of(https: Https | None, names: Sequence[str]) -> Iterator[tuple[str | None, str | None]]:
-    """The certificate's path and the key's, for as long as a server takes to read them."""
+def _own(names: Sequence[str]) -> Path:
+    """The same one at every start, since a phone that has accepted it would refuse a new one until it reloads."""
+    from cryptography import x509
+    from cryptography.hazmat.primitives import hashes
+
+    path = cache_folder("certificates") / f"{fingerprint(sorted(names))}.pem"
+    if not path.exists() or time.time() - path.stat().st_mtime > _RENEWED * 86_400:
+        write_bytes(path, _self_signed(["localhost", "127.0.0.1", *names]))
+    digest = x509.load_pem_x509_certificate(path.read_bytes()).fingerprint(hashes.SHA256())
+    note(f"Browsers will warn once about this certificate. Its SHA-256 fingerprint is {digest.hex(':').upper()}.")
+    return path
+
+
+def files_of(https: Https | None, names: Sequence[str]) -> tuple[str | None, str | None]:
+    """The certificate's path, and its private key's."""
     if https is None:
-        yield None, None
-    elif https.certificate is None:
-        with tempfile.TemporaryDirectory() as scratch:
-            (path := Path(scratch, "embinv.pem")).write_bytes(_self_signed(["localhost", "127.0.0.1", *names]))
-            yield str(path), str(path)
-    else:
-        paths = str(https.certificate), str(https.private_key or https.certificate)
-        try:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(*paths, password="")
-        except OSError as error:
-            raise SettingError(
-                f"Cannot use the certificate {paths[0]} ({error.strerror}). Give it and its own --key as PEM files, "
-                "with no password."
-            ) from error
-        yield paths
+        return None, None
+    certificate = https.certificate or _own(names)
+    paths = str(certificate), str(https.private_key or certificate)
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(*paths, password="")
+    except OSError as error:
+        raise SettingError(
+            f"Cannot use the certificate {certificate} ({error.strerror}). Give it and its own --key as PEM files, "
+            "with no password."
+        ) from error
+    return paths

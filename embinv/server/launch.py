@@ -70,8 +70,8 @@ def launch(
         page_config = beside.submit(_prepare, examples)
         from embinv.server.blocks import start_blocks
 
-    with files_of(https, addresses(host)) as tls:
-        blocks = start_blocks(page_config.result(), host=host, port=port, browser=browser, tls=tls)
+    tls = files_of(https, addresses(host))
+    blocks = start_blocks(page_config.result(), host=host, port=port, browser=browser, tls=tls)
     threading.Thread(target=page_config.result().config, daemon=True).start()  # while the browser loads Gradio
     return blocks
 

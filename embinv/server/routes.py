@@ -100,7 +100,7 @@ def routes(page_config: PageConfig, lanes: Lanes, uploads: Uploads) -> list[Base
         return await _unless_gone(request, in_turn(request, lane_of(question))(question.answer))
 
     return [
-        Mount("/embinv/static", StaticFiles(directory=files.STATIC)),
+        Mount("/embinv/static", StaticFiles(packages=[("embinv.page", "static"), ("embinv.server", "static")])),
         Route("/embinv/plotly.js", _serve_plotly),
         Route("/embinv/ping", endpoint(ping)),
         Route("/embinv/config", endpoint(config)),

@@ -52,6 +52,7 @@ export async function openCamera(video, onClose) {
     return false;
   }
   video.srcObject = stream;
+  video.play().catch(() => {}); // WebKit pauses a hidden video that only plays by itself.
   stream.getTracks()[0].onended = closeCamera;
   return true;
 }

@@ -39,11 +39,12 @@ function price({ fnmr, fmr }) {
   return `Turns away ${percent(fnmr, 1)} of attempts${lax}`;
 }
 
-function rowFacts({ protection, variant, measured, bytes, seconds }) {
+function rowFacts({ protection, variant, measured, bytes, seconds, builtAhead }) {
+  const when = builtAhead && !protection.runsInBrowsers ? ". Computed when this site was built" : "";
   return {
     changes: changesOf(protection, variant),
     price: measured ? price(measured) : "Not measured yet",
-    costs: bytes ? `${bytesText(bytes)}, ${timeText(seconds)} to compare` : "",
+    costs: bytes ? `${bytesText(bytes)}, ${timeText(seconds)} to compare${when}` : "",
   };
 }
 
@@ -118,6 +119,7 @@ export function drawCompare() {
   working(
     slot.doing ??
       (busy ? `Attacking protection ${done + 1} of ${rows.length}…` : asking ? "Asking the matcher…" : null),
+    { stoppable: !slot.reading },
   );
   write("#grid-about", `${about()} ${INVENTED} ${state.system}: ${system().description}`);
 }

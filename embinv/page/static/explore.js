@@ -62,7 +62,7 @@ export function drawExplore() {
   drawOriginal(slot.face);
   drawSliders(frame);
   setBusy($(".stage"), Boolean(slot.reading) || !frame, redraw);
-  working(slot.doing ?? (frame ? null : attacking()));
+  working(slot.doing ?? (frame ? null : attacking()), { stoppable: !slot.reading });
   // Until the frame is here the last one stays. If it comes soon, one repaint serves for all panels.
   if (changed($("#strip-progress"), state.k)) waitingUntil = performance.now() + FACE_FIRST_MS;
   const wait = waitingUntil - performance.now();

@@ -1,9 +1,9 @@
 // A place for a face: the examples, the visitor's upload, and the buttons that choose among them.
 
+import { insist } from "./connection.js";
 import { $$, changed, make } from "./dom.js";
 import { clearPassing, notify } from "./notices.js";
 import { kept, stopChannels } from "./requests.js";
-import { insist } from "./server.js";
 import { config, redraw, set, state, unlinked } from "./state.js";
 
 const IDLE_MS = 10 * 60 * 1000;

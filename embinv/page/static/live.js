@@ -1,11 +1,13 @@
 // The live mirror. One frame is under way at a time, and the next is taken only then, so none grows stale in a queue.
 
 import { asFile, closeCamera, openCamera, snapshot } from "./camera.js";
+import { recovered } from "./connection.js";
 import { $ } from "./dom.js";
 import { mainSlot as slot } from "./faces.js";
 import { notify } from "./notices.js";
-import { ask, recovered, Unanswered } from "./server.js";
 import { redraw, state } from "./state.js";
+import { ask } from "./transport.js";
+import { Unanswered } from "./unanswered.js";
 import { verdictOf } from "./verdict.js";
 
 const SIDE = 480; // px

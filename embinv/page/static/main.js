@@ -10,9 +10,10 @@ import { drawLesson } from "./lesson.js";
 import { drawMatch } from "./match.js";
 import { notify } from "./notices.js";
 import { isDark } from "./plots.js";
-import { stopChannels } from "./requests.js";
+import { haltChannels, isStalled, stopChannels } from "./requests.js";
 import { drawResults } from "./results.js";
 import { link, onChange, readUrl, redraw, set, state } from "./state.js";
+import { working } from "./working.js";
 
 const TABS = { explore: drawExplore, compare: drawCompare, match: drawMatch, results: drawResults };
 
@@ -24,6 +25,7 @@ function draw() {
   stopChannels();
   drawMenus();
   TABS[state.tab]();
+  if (isStalled()) working(null);
   drawLesson();
 }
 
@@ -45,6 +47,7 @@ export function start() {
   );
   wireControls();
   for (const tab of $$("[data-tab]")) tab.onclick = () => set({ tab: tab.dataset.tab });
+  $("#stop").onclick = haltChannels;
   $("#copy-link").onclick = copyLink;
   $("#theme").onclick = () => set({ theme: isDark() ? "light" : "dark" });
   new MutationObserver(redraw).observe(document.body, { attributeFilter: ["class"] });

@@ -46,7 +46,7 @@ export function drawMatch() {
   const key = JSON.stringify([system, k, seed, attack, first.id, second.id]);
   const doing = slots[0].doing ?? slots[1].doing ?? (last.key === key ? null : "Comparing the two faces…");
   setBusy($("#comparisons"), Boolean(doing));
-  working(doing);
+  working(doing, { stoppable: !slots.some((slot) => slot.reading) });
   if (last.key !== key) {
     return channel.want(key, async (ask) => {
       last = { key, answer: await ask("match", { system, k, seed, attack, first: first.face, second: second.face }) };

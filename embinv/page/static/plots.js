@@ -1,8 +1,9 @@
 // Plotly figures, in the page's theme and with a legend that wraps as text does.
 
+import { recovered } from "./connection.js";
 import { $$, make } from "./dom.js";
 import { isSliding, REST_MS } from "./rest.js";
-import { address, recovered } from "./server.js";
+import { address } from "./transport.js";
 
 async function fetchPlotly() {
   const load = () =>

@@ -1,9 +1,8 @@
-// Keeps requests in step with the controls: what is no longer wanted is dropped, on the server too.
+// Keeps requests in step with the controls: what is no longer wanted is dropped, wherever it is being computed.
 
+import { insist } from "./connection.js";
 import { notify } from "./notices.js";
-import { insist } from "./server.js";
 import { redraw, state } from "./state.js";
-import { working } from "./working.js";
 
 const KEPT = 64;
 const channels = [];
@@ -12,6 +11,7 @@ const channels = [];
 export class Channel {
   #key;
   #controller;
+  stalled = false; // Its question was refused or stopped, and is not asked again until the settings change.
 
   constructor(tab) {
     this.tab = tab;
@@ -32,8 +32,9 @@ export class Channel {
       },
       (error) => {
         if (signal.aborted) return;
+        this.stalled = true;
         notify(this, error.message, { error: true });
-        working(null);
+        redraw();
       },
     );
   }
@@ -42,12 +43,30 @@ export class Channel {
     return this.#key === undefined;
   }
 
+  halt() {
+    if (this.idle || this.stalled) return;
+    this.#controller.abort();
+    this.stalled = true;
+    notify(
+      this,
+      "Stopped before the attacker had finished, so this says nothing of safety. Change a setting to go on.",
+    );
+  }
+
   stop() {
     if (this.idle) return;
     this.#controller.abort();
     this.#key = undefined;
+    this.stalled = false;
     notify(this, "");
   }
+}
+
+export const isStalled = () => channels.some((channel) => channel.tab === state.tab && channel.stalled);
+
+export function haltChannels() {
+  for (const channel of channels) if (channel.tab === state.tab) channel.halt();
+  redraw();
 }
 
 export function stopChannels({ all = false } = {}) {

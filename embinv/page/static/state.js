@@ -1,7 +1,7 @@
 // All settings, declared in one table and kept in the URL. Links are stored by users, so these names stay.
 
+import { insist } from "./connection.js";
 import { clearPassing, notify } from "./notices.js";
-import { insist } from "./server.js";
 import { resolve, specsIn } from "./variants.js";
 import { working } from "./working.js";
 

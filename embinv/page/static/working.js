@@ -1,9 +1,10 @@
 // Whatever takes longer than a moment says so in words, at a place that is always in view.
 
+import { isCutOff } from "./connection.js";
 import { $, write } from "./dom.js";
 
 const SOON_MS = 400;
-const LONG_MS = 8000;
+const LONG_MS = 2500;
 const badge = $("#working");
 let since = null;
 let words;
@@ -11,12 +12,15 @@ let timer;
 
 function draw() {
   const waited = since === null ? 0 : performance.now() - since;
-  badge.classList.toggle("shown", waited >= SOON_MS);
-  write(badge, waited < SOON_MS ? "" : waited < LONG_MS ? words : `${words} The server is slow just now.`);
+  const shown = waited >= SOON_MS && !isCutOff();
+  badge.classList.toggle("shown", shown);
+  write($("span", badge), shown ? words : "");
+  $("button", badge).hidden = !shown || waited < LONG_MS || !badge.dataset.stoppable;
 }
 
 /** What the open tab is waiting for, or null. */
-export function working(message) {
+export function working(message, { stoppable = false } = {}) {
+  badge.dataset.stoppable = stoppable ? "yes" : "";
   words = message;
   if (message && since === null) {
     since = performance.now();

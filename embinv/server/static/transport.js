@@ -1,16 +1,12 @@
-// Requests to the server that shows this page, and what happens while it does not answer.
+// Where the page's questions go when a server shows it.
 
-import { notify } from "./notices.js";
+import { Unanswered } from "./unanswered.js";
 
 export const address = (route) => new URL(`../${route}`, import.meta.url);
 
-const RETRY_MS = 1000;
 const CHECK_MS = 6000;
 const LONGEST_MS = 180_000;
 const visitor = Math.random().toString(36).slice(2); // The server lets visitors take turns.
-
-/** A failure that is not the question's fault, so that asking again can help. */
-export class Unanswered extends Error {}
 
 /** A long wait is fine while the server still answers a ping. One that does not has stalled. */
 function watchdog(route, signal) {
@@ -47,30 +43,4 @@ export async function ask(route, question, signal) {
   if (response.status === 503) throw new Unanswered("The server is busy. The page keeps trying.");
   if (!response.ok) throw new Error(answer.error ?? "The server could not do that.");
   return answer;
-}
-
-let recovery = null;
-
-/** Say what is wrong until the server answers again. Everything that waits for that shares one loop. */
-export function recovered(message = "The server did not answer. The page keeps trying.") {
-  notify("connection", message, { error: true });
-  recovery ??= (async () => {
-    do await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-    while (!(await ask("ping").catch(() => false)));
-    recovery = null;
-    notify("connection", "");
-  })();
-  return recovery;
-}
-
-/** Ask until there is an answer or a refusal, or until `signal` says that nobody wants it any more. */
-export async function insist(route, question, signal) {
-  for (;;) {
-    try {
-      return await ask(route, question, signal);
-    } catch (error) {
-      if (!(error instanceof Unanswered)) throw error;
-      await recovered(error.message);
-    }
-  }
 }
