@@ -9,6 +9,7 @@ import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
+from embinv.engine import hdr
 from embinv.errors import PhotoError
 
 _ENOUGH_PIXELS = 12_000_000  # A photo is shrunk by a whole factor while it is read, as far as that leaves this many.
@@ -62,12 +63,13 @@ def _decode(data: bytes, max_pixels: int) -> np.ndarray:
         extrema = None
         if image.mode[0] in "IF":
             extrema = (float(np.nanmin(levels := np.asarray(image))), float(np.nanmax(levels)))
-        factor = spare(image)
+        factor, hdr_code = spare(image), hdr.code_of(image, data)
         photo = np.empty((-(-image.height // factor), -(-image.width // factor), 3), np.uint8)
         for top in range(0, len(photo), _BAND):
             band = image.crop((0, top * factor, image.width, min(image.height, (top + _BAND) * factor)))
             band = _to_rgb(band, extrema)
-            photo[top : top + _BAND] = np.asarray(band.reduce(factor) if factor > 1 else band)
+            rows = np.asarray(band.reduce(factor) if factor > 1 else band)
+            photo[top : top + _BAND] = hdr.to_srgb(rows, hdr_code) if hdr_code else rows
         turn = _turn(image)
     return photo if turn is None else np.asarray(Image.fromarray(photo).transpose(turn))
 

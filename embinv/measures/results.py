@@ -9,6 +9,7 @@ from embinv.errors import EmbinvError, ProtectionError
 from embinv.measures.rates import Rate
 from embinv.protections.base import Protection, Setting
 from embinv.protections.unprotected import UNPROTECTED, Unprotected
+from embinv.system.manifest import Firm
 from embinv.vectors import Metric
 
 FORMAT = 3
@@ -226,6 +227,8 @@ class Evaluation(BaseModel):
     shuffles: list[Row] = []
     gender: dict[str, dict[str, dict[str, Rate]]] | None = None  # Table II by reading, row and kernel
     groups: dict[str, Group] = {}
+    strangers: dict[str, Group] = {}  # by group and light, among the people of the comparisons
+    firm: dict[str, Firm] = {}
     poor_photos: dict[str, Group] = {}
     audit: Audit | None = None
     retired: dict[str, dict[str, dict[str, Rate]]] = {}  # what only format 1 measured, by table, row and column

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from embinv.datasets.examples import MATED, load_examples
 from embinv.engine import to_uri
 from embinv.errors import EmbinvError
 from embinv.measures.errors import USUAL_FMRS
-from embinv.measures.results import Audit, Evaluation, Row
+from embinv.measures.results import Audit, Evaluation, Recovery, Row
 from embinv.measures.stored import audit_of, evaluation_of, probe_fault, read_evaluation
 from embinv.page.answers.offer import offered, open_system, readable_results, thresholds
 from embinv.photo.read import MAX_BYTES, TOO_MANY_BYTES
@@ -31,6 +31,8 @@ from embinv.protections.seeds import FIRST_KEY, SEEDS, SHORT_SEEDS
 from embinv.reports import plots
 from embinv.system import System, registry
 
+_NEARLY_ALL = 0.9
+
 
 @cache
 def published_results() -> dict[str, Evaluation]:
@@ -42,7 +44,18 @@ def published_results() -> dict[str, Evaluation]:
     return {f"published/{name}": results for name, results in found.items() if results}
 
 
-def _measured(row: Row | None) -> dict[str, Any] | None:
+def _fewest(points: Iterable[Recovery], fmr: str | None) -> int | None:
+    """The fewest pairs or tries with which nearly all rebuilt faces pass."""
+    enough = (one for one in points if (rate := one.rsr.get(fmr or "")) and rate.value >= _NEARLY_ALL)
+    return min((one.pairs or one.tries or 0 for one in enough), default=None)
+
+
+def _enough(row: Row, fmr: str | None) -> dict[str, int | None]:
+    asking = {one.name: _fewest(one.by_tries, fmr) for one in row.attacks if one.name in TRIES}
+    return asking | {"pairs": _fewest((point for one in row.attacks for point in one.by_made_up_pairs), fmr)}
+
+
+def _measured(row: Row | None, fmr: str | None) -> dict[str, Any] | None:
     if not row or not (fnmr := row.errors.lowest_fnmr):
         return None
     links = {"linking": row.linking, "linkingWithKeys": row.linking_with_keys}
@@ -50,6 +63,7 @@ def _measured(row: Row | None) -> dict[str, Any] | None:
         "verdicts": {level: step.verdict for level, step in row.steps.items()},
         "limits": {level: step.limit for level, step in row.steps.items() if step.limit},
         "breaksAt": {level: step.breaks_at for level, step in row.steps.items() if step.breaks_at},
+        "enough": _enough(row, fmr),
         "eer": None if row.errors.yes_or_no else row.errors.eer,
         "fnmr": fnmr.value,
         "fmr": row.errors.false_matches.value if row.errors.false_matches else row.errors.fmr,
@@ -68,7 +82,11 @@ def _declared(variants: list[Protection], audit: Audit | None) -> dict[str, Any]
         "encrypts": isinstance(first, Encrypted),
         "file": Path(module.__file__ or "").name if module.__name__.startswith(MODULE_PREFIX) else None,
         "variants": [
-            {"spec": one.spec, "settings": one.settings, "measured": _measured(audit.row(one.spec) if audit else None)}
+            {
+                "spec": one.spec,
+                "settings": one.settings,
+                "measured": audit and _measured(audit.row(one.spec), audit.fmr),
+            }
             for one in variants
         ],
     }
@@ -164,6 +182,7 @@ class PageConfig:
             "lesson": self.lesson,
             "attacks": {name: _attack(kind) for name, kind in Attack.known().items()},
             "pairCounts": PAIR_COUNTS,
+            "nearlyAll": _NEARLY_ALL,
             "usualPairs": USUAL_PAIRS,
             "tries": TRIES,
             "firstKey": FIRST_KEY,

@@ -1,5 +1,6 @@
 """What is the same for every visitor: the page's HTML and scripts, Plotly, and the Results tab."""
 
+import json
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,7 +16,8 @@ STATIC = Path(__file__).parent / "static"
 
 def body(*, on_device: bool) -> str:
     templates = Environment(loader=PackageLoader("embinv.page", "panels"), autoescape=True)
-    return templates.get_template("page.html").render(on_device=on_device)
+    terms = json.loads((STATIC.parent / "terms.json").read_bytes())
+    return templates.get_template("page.html").render(on_device=on_device, terms=terms)
 
 
 def head(folder: str = "embinv") -> str:

@@ -34,7 +34,7 @@ POOR_PHOTOS = {
 _MOST = 1500  # photos on each side
 
 
-def _errors(bench: Bench, first: np.ndarray, second: np.ndarray, people: np.ndarray, *, same: bool = False) -> Group:
+def _errors(bench: Bench, first: np.ndarray, second: np.ndarray, people: np.ndarray) -> Group:
     """Every photo of one side against every photo of the other. Row i of each shows person i."""
     if not bench.view2.thresholds:
         return Group()
@@ -44,12 +44,12 @@ def _errors(bench: Bench, first: np.ndarray, second: np.ndarray, people: np.ndar
         next(iter(bench.view2.thresholds.values())),
     )
     alike, distinct = numbers[:, None] == numbers, np.tri(len(numbers), k=-1, dtype=bool)
-    kinds = {"fmr": ~alike & distinct, "fnmr": alike & distinct if same else np.eye(len(numbers), dtype=bool)}
+    kinds = {"fmr": ~alike & distinct, "fnmr": np.eye(len(numbers), dtype=bool)}
     outcomes = {"fmr": matches, "fnmr": ~matches}
     return Group(**{n: share(outcomes[n][at], numbers[np.argwhere(at)]) for n, at in kinds.items() if at.any()})
 
 
-def _members(labels: Sequence[Label]) -> dict[str, list[int]]:
+def members(labels: Sequence[Label]) -> dict[str, list[int]]:
     """The rows of each group, of each gender, and of each gender within a group."""
     rows = defaultdict(list)
     for row, label in enumerate(labels):
@@ -68,24 +68,23 @@ def held_out_with_groups(faces: Sequence[Face]) -> list[Face]:
 
 def compared_groups(bench: Bench, results: Evaluation) -> None:
     """Among View 2's own people, as far as their labels tell them apart."""
-    for name, rows in _members([bench.lfw.labels.of(image) for image in bench.images[bench.mated[:, 0]]]).items():
+    for name, rows in members([bench.lfw.labels.of(image) for image in bench.images[bench.mated[:, 0]]]).items():
         first, second = bench.view2.embeddings[bench.mated[rows].T]
         title = f"{bench.lfw.name}: {name.removeprefix('Everyone, ')}"
         results.groups[title] = _errors(bench, first, second, bench.view2.people[bench.mated[rows, 0]])
 
 
 def held_out_groups(bench: Bench, results: Evaluation, faces: Sequence[Face]) -> None:
-    """Among faces that were held out of all training. Without identities, each counts as a person of its own."""
+    """How well each group is rebuilt. These faces look like the training set's, so an FMR on them would flatter."""
     faces, crops = load_crops(sample(faces, bench.plan.sample))
     owners, female = np.unique([f.owner for f in faces], return_inverse=True)[1], [f.label.female for f in faces]
     embeddings = bench.system.embed_data_set(crops)
     everyone = Victims.with_one_photo(embeddings, owners, np.array(female))
     similarities = bench.view2.closeness(rebuilt(bench.system, embeddings), embeddings)
-    for name, rows in (_members([face.label for face in faces]) | {"Everyone": list(range(len(faces)))}).items():
+    for name, rows in (members([face.label for face in faces]) | {"Everyone": list(range(len(faces)))}).items():
         some = everyone[rows]
-        group = results.groups[name] = _errors(bench, some.embeddings, some.embeddings, some.people, same=True)
-        group.similarity = mean(similarities[rows], some.people)
-        group.gender = gender_accuracy(bench.system, some.embeddings, some)
+        gender = gender_accuracy(bench.system, some.embeddings, some)
+        results.groups[name] = Group(similarity=mean(similarities[rows], some.people), gender=gender)
 
 
 def poor_photos(bench: Bench, results: Evaluation) -> None:

@@ -15,6 +15,7 @@ from embinv.measures.stored import as_json, read_evaluation, store_audit
 from embinv.paper import experiments, groups
 from embinv.paper.bench import Bench, Plan
 from embinv.paper.gender import gender
+from embinv.paper.strangers import strangers_by_group
 from embinv.photo.detect import detector_name
 from embinv.protections import default_protections
 from embinv.protections.base import Protection
@@ -91,17 +92,20 @@ def evaluate(
         for number, name in enumerate(chosen, 1):
             note(f"[{number}/{len(chosen)}] {name}")
             EXPERIMENTS[name](bench, results)
+        if "groups" in chosen:
+            strangers_by_group(bench, results, faces)
         if protections := _audited(bench, only, schemes):
             results.audit = audit_cohort(bench.view2, protections)
     if held_out:
         groups.held_out_groups(bench, results, held_out)
-    results.data = _data(bench)
+    results.data |= _data(bench)
     return results
 
 
 def save(system: System, results: Evaluation) -> None:
     """Replace a system's results. The paper's experiments and the thresholds go together, and the rest stand alone."""
-    manifest = system.manifest.model_copy()
+    manifest = system.manifest.model_copy(deep=True)
+    firm = results.firm or (manifest.thresholds.firm if manifest.thresholds else {})
     with writing(system.folder, manifest) as folder:
         if results.audit:
             store_audit(folder, results, results.audit)
@@ -112,9 +116,15 @@ def save(system: System, results: Evaluation) -> None:
                 source=source + ", the people whom it was not fitted on" * bool(results.data["fitted_on_people"]),
                 non_mated_pairs=plain.non_mated,
                 values={UNPROTECTED: plain.thresholds} | values,
+                firm=firm,
             )
             (folder / "results.json").write_bytes(as_json(results.model_copy(update={"audit": None})))
         elif stored := read_evaluation(folder / "results.json", system):
             stored.groups |= results.groups
+            stored.strangers |= results.strangers
+            stored.firm |= results.firm
+            stored.data |= {name: results.data[name] for name in results.data.keys() & {"groups"}}
+            if manifest.thresholds:
+                manifest.thresholds.firm = firm
             stored.poor_photos |= results.poor_photos
             (folder / "results.json").write_bytes(as_json(stored))

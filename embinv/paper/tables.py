@@ -13,6 +13,7 @@ from embinv.protections.pemiu import PEMIU
 from embinv.reports.plots import shuffle_name
 from embinv.reports.scores import fmr_name
 from embinv.reports.table import Cell, Table
+from embinv.system.manifest import Firm
 
 _UNIFORM = "Each template has its own uniform shuffle."
 _READINGS = {
@@ -136,6 +137,16 @@ def _searches(results: Evaluation) -> Iterator[Table]:
         yield Table(name, _RETIRED[name], "These stored figures are of a kind that embinv no longer measures.", rows)
 
 
+def _firm(item: tuple[str, Firm]) -> tuple[str, dict[str, Cell]]:
+    name, firm = item
+    return f"K = {name}" if name.isdecimal() else "Unprotected", {
+        "Threshold": Cell(firm.threshold, style=".3f"),
+        "Worst FMR": Cell(firm.worst_fmr, style=".2%"),
+        "Worst group": Cell(firm.worst_group),
+        "Genuine pairs above it": Cell(firm.matched, style=".1%"),
+    }
+
+
 def _groups(results: Evaluation) -> Iterator[Table]:
     def rows(groups: dict[str, Group]) -> dict[str, dict[str, Cell]]:
         columns = {"FMR": ("fmr", ".2%"), "FNMR": ("fnmr", ".2%"), "Similarity": ("similarity", ".3f")}
@@ -148,6 +159,16 @@ def _groups(results: Evaluation) -> Iterator[Table]:
         "an unprotected reconstruction. The gender probe reads the original. The labels are the data set's."
     )
     yield Table("groups", "By group and gender", note, rows(results.groups))
+    note = (
+        f"{at} Strangers are compared within their group, on clean photos and with both made dim. The groups are "
+        f"{results.data.get('groups')}."
+    )
+    yield Table("strangers", "Strangers who pass, by group", note, rows(results.strangers))
+    note = (
+        "Half of the people set it, so that at most 0.1% of strangers pass in any group and light. The figures are "
+        "from the other half. The Match tab says Match only above it."
+    )
+    yield Table("firm", "The firm threshold", note, dict(map(_firm, results.firm.items())))
     yield Table("poor-photos", "On poor photos", f"{at} Both faces are made poor.", rows(results.poor_photos))
 
 

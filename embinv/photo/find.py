@@ -13,6 +13,8 @@ _MIRRORED = [1, 0, 2, 4, 3]
 _BEYOND_DOUBT, _SURE, _PLAUSIBLE = 0.92, 0.87, 0.7
 # The turns at which a face is tried, each with the score at which a face that seems upright is spared it.
 _TURNS = {180: _BEYOND_DOUBT, 90: 0.905, 270: 0.905, 0: _SURE, 45: _SURE, -45: _SURE, 135: _SURE, -135: _SURE}
+_CLEAR, _UNLIKELY_TURN = 0.9, 0.08
+_FILLING = 0.4  # of the photo's longer side. Beside a face this large there is no room for a larger one.
 _LEVEL, _USUAL_TILT = 2.5, 20  # degrees
 _AREAS = (25_000, 200_000, 2_000_000, 8_000_000)  # A photo is searched at these numbers of pixels, in turn.
 _TILE, _OVERLAP = 960, 96
@@ -48,6 +50,12 @@ def _levelled(photo: np.ndarray, landmarks: np.ndarray, level: float = _LEVEL) -
     return face
 
 
+def _standing(face: Detection) -> float:
+    """How far a reading is believed. A mask upside down looks like hair, so a doubtful face counts as upright."""
+    is_doubtful = face.score < _CLEAR and tilt(TEMPLATE, face.landmarks) > 2 * _USUAL_TILT
+    return face.score - _UNLIKELY_TURN * is_doubtful
+
+
 def _upright(photo: np.ndarray, face: Detection) -> Detection | None:
     """Confirm a face. YuNet also reports sideways and upside-down ones, with wrong landmarks, so try it turned."""
     best = _levelled(photo, face.landmarks)
@@ -56,7 +64,7 @@ def _upright(photo: np.ndarray, face: Detection) -> Detection | None:
             break
         points = (TEMPLATE - SIZE / 2) @ [1, 1j] * 1j ** (angle / 90) * face.size / SIZE + face.centre @ [1, 1j]
         turned = _levelled(photo, np.column_stack([points.real, points.imag]))
-        if turned and (best is None or turned.score > best.score + 0.015):
+        if turned and (best is None or _standing(turned) > _standing(best) + 0.015):
             best = turned
     if best and tilt(TEMPLATE, best.landmarks) > 2 * _USUAL_TILT:  # It may have stopped on the way from a poor start.
         best = _levelled(photo, best.landmarks, _LEVEL / 3) or best
@@ -99,7 +107,7 @@ def _merged(photo: np.ndarray, faces: list[Detection], candidates: list[Detectio
         if any(_same(candidate, face) and face.score >= _SURE for face in faces):
             continue
         if found := _upright(photo, candidate):
-            best = max([found, *(face for face in faces if _same(found, face))], key=lambda face: face.score)
+            best = max([found, *(face for face in faces if _same(found, face))], key=_standing)
             faces = [best, *(face for face in faces if not _same(found, face))]
     return faces
 
@@ -135,6 +143,10 @@ def find_faces(photo: np.ndarray, *, large_only: bool = False) -> list[Detection
         sure = search([zoom], (int(np.bincount([_quarter_turns(face) for face in sure]).argmax()),))
         if min(face.size for face in sure) * zoom >= _EASY_SIZE:
             break
+    if sure and not large_only and max(face.size for face in sure) < _FILLING * max(photo.shape):
+        small = _shrink(photo, zooms[0])  # Somebody may lie beside those who stand.
+        lying = (face for turn in (1, 3) for face in _scan(small, zooms[0], turn))
+        faces = _merged(photo, faces, [face for face in lying if face.score >= _SURE])
     if not faces:
         raise NoFaceError("No face was found in the photo. Use one where a whole face looks towards the camera.")
     return sorted(faces, key=lambda face: -face.size)

@@ -60,7 +60,7 @@ def det_curve(row: Row, name: str, colour: str, dash: str = "solid") -> Figure:
 
 def _det(plain: Row, curves: list[Figure]) -> Figure:
     data, x, y = [det_curve(plain, plain.title, plain.colour), *curves], {"range": [-3.5, -0.3]}, {"range": [-3, 0.05]}
-    return _figure(data, "False match rate (FMR)", _LOG | x, "False non-match (FNMR)", _LOG | y)
+    return _figure(data, "Strangers let in (FMR)", _LOG | x, "Turned away (FNMR)", _LOG | y)
 
 
 def shuffle_det(results: Evaluation) -> Figure:
@@ -101,7 +101,13 @@ def rsr_against_p(results: Evaluation, deployed: Row, fmr: str) -> Figure:
     pemiu = PEMIU(int(deployed.settings["block_size"]), results.system["length"])
     rates = [row.attacks[0].rsr[fmr] for row in results.by_moved(deployed)]
     values = [rate.value for rate in rates]
-    line = _trace(f"RSR at {shuffle_name(deployed)}", pemiu.moves, values, "lines+markers", *look_of(pemiu.block_size))
+    line = _trace(
+        f"Faces accepted (RSR) at {shuffle_name(deployed)}",
+        pemiu.moves,
+        values,
+        "lines+markers",
+        *look_of(pemiu.block_size),
+    )
     line |= {"hovertemplate": "P = %{x}: %{y:.1%}", "meta": rates[0].n}
     bars: Figure = {"type": "bar", "x": pemiu.moves, "y": pemiu.chances(), "name": "Chance of this P as deployed"}
     bars |= {"marker": {"color": "#808a9980"}, "hovertemplate": "P = %{x}: %{y:.3~%}"}

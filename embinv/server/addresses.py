@@ -2,12 +2,16 @@
 
 import contextlib
 import ipaddress
+import os
 import socket
+import webbrowser
 
 import psutil
 import segno
 
 from embinv.errors import SettingError
+
+_FIRST_PORT, _PORTS = 7860, 100  # as Gradio tries them
 
 
 def addresses(host: str) -> list[str]:
@@ -29,11 +33,25 @@ def cannot_listen(host: str, port: int | None) -> SettingError:
     return SettingError(f"Cannot listen on {where}. Choose a free --port, and a --host of this machine.")
 
 
-def announce(local_url: str, others: list[str], warning: str) -> None:
-    """`others` are the addresses on the network, to which the `warning` belongs."""
-    print(f"The explorer is at {local_url} (Ctrl-C stops it).", flush=True)
-    for url in others:
-        print(f"On your network it is at {url}. {warning}".strip())
+def listening(host: str, port: int | None) -> socket.socket:
+    first = int(os.environ.get("GRADIO_SERVER_PORT", _FIRST_PORT))
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for candidate in [port] if port else range(first, first + _PORTS):
+        with contextlib.suppress(OSError, OverflowError):
+            return socket.create_server((host.strip("[]"), candidate), family=family)
+    raise cannot_listen(host, port)
+
+
+def announce(host: str, port: int, *, encrypted: bool, browser: bool, warning: str) -> None:
+    """The `warning` is for addresses on the network that are not encrypted."""
+    scheme = "https" if encrypted else "http"
+    own = f"{scheme}://{'localhost' if host in ('0.0.0.0', '::', '[::]') else host}:{port}/"
+    print(f"The explorer is at {own} (Ctrl-C stops it).", flush=True)
+    for address in [] if os.environ.get("SPACE_ID") else addresses(host):
+        url = f"{scheme}://{address}:{port}/"
+        print(f"On your network it is at {url}." + ("" if encrypted else f" {warning}"))
         with contextlib.suppress(UnicodeEncodeError):
             segno.make_qr(url).terminal(compact=True)
         print(flush=True)
+    if browser:
+        webbrowser.open(own)

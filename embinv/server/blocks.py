@@ -27,7 +27,7 @@ def _bypass_proxy(host: str) -> None:
 
 
 def start_blocks(
-    page_config: PageConfig, *, host: str, port: int | None, browser: bool, tls: tuple[str | None, str | None]
+    page_config: PageConfig, *, host: str, port: int | None, tls: tuple[str | None, str | None]
 ) -> gr.Blocks:
     lanes, uploads = Lanes(), Uploads()
     api = Api(lanes, uploads)
@@ -39,7 +39,6 @@ def start_blocks(
         blocks.queue(max_size=64, api_open=False).launch(
             server_name=host,
             server_port=port,
-            inbrowser=browser,
             ssl_certfile=tls[0],
             ssl_keyfile=tls[1],
             ssl_verify=False,  # It only calls itself, under a name that the certificate need not have.

@@ -1,7 +1,7 @@
 """Start the server: load the models while Gradio is imported, and say where the page is."""
 
 import contextlib
-import os
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -20,8 +20,9 @@ from embinv.page.answers.offer import offered, open_system
 from embinv.page.config import PageConfig
 from embinv.pipeline.attackers import ONE_FACE
 from embinv.protections.seeds import FIRST_KEY
-from embinv.server.addresses import addresses, announce
+from embinv.server.addresses import addresses, announce, listening
 from embinv.server.certificate import Https, files_of
+from embinv.server.doorway import open_doorway
 from embinv.system import registry
 
 if TYPE_CHECKING:
@@ -56,24 +57,23 @@ def _prepare_attackers() -> None:
     attack("seed-search", system.prior.mean[None], block_size=128, prior=system.prior)
 
 
-def launch(
-    *,
-    host: str,
-    port: int | None = None,
-    examples: Path | None = None,
-    browser: bool = False,
-    https: Https | None = None,
-) -> "gr.Blocks":
-    """Start the server in a thread of its own."""
+def launch(*, host: str, port: int | None, examples: Path | None, https: Https | None) -> tuple["gr.Blocks", int]:
+    """Start the server in a thread of its own, and return it with its port."""
     threadpool_limits(1, "blas")  # The lanes share out the cores. More threads would only spin against them.
     with ThreadPoolExecutor(1) as beside:
         page_config = beside.submit(_prepare, examples)
         from embinv.server.blocks import start_blocks
 
     tls = files_of(https, addresses(host))
-    blocks = start_blocks(page_config.result(), host=host, port=port, browser=browser, tls=tls)
+    doorway = listening(host, port) if https else None
+    if doorway:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            host, port = free.getsockname()
+    blocks = start_blocks(page_config.result(), host=host, port=port, tls=tls)
+    if doorway:
+        open_doorway(doorway, blocks.server_port)
     threading.Thread(target=page_config.result().config, daemon=True).start()  # while the browser loads Gradio
-    return blocks
+    return blocks, doorway.getsockname()[1] if doorway else blocks.server_port
 
 
 def serve(
@@ -84,10 +84,8 @@ def serve(
     browser: bool = False,
     https: Https | None = None,
 ) -> None:
-    blocks = launch(host=host, port=port, examples=examples, browser=browser, https=https)
-    others = [] if os.environ.get("SPACE_ID") else addresses(host)
-    urls = [f"{'https' if https else 'http'}://{address}:{blocks.server_port}/" for address in others]
-    warning = "" if https else "Photos travel there unencrypted, and phones give it no camera. --https mends both."
-    announce(str(blocks.local_url), urls, warning)
+    blocks, port = launch(host=host, port=port, examples=examples, https=https)
+    warning = "Photos travel there unencrypted, and phones give it no camera. --https mends both."
+    announce(host, port, encrypted=bool(https), browser=browser, warning=warning)
     threading.Thread(target=_prepare_attackers, daemon=True).start()
     blocks.block_thread()

@@ -16,7 +16,7 @@ from embinv.protections.pemiu import block_sizes
 from embinv.protections.unprotected import UNPROTECTED
 from embinv.system.adapter import Adapter
 from embinv.system.gender_probe import GenderProbe
-from embinv.system.manifest import LEARNT_PRIOR, Manifest
+from embinv.system.manifest import LEARNT_PRIOR, Firm, Manifest
 from embinv.system.plugged import PluggedEmbedder, plugged, unavailable
 from embinv.system.released import COPIED_INVERTERS
 from embinv.system.runtime import OnnxEmbedder, OnnxInverter
@@ -185,6 +185,19 @@ class System:
         if f"{fmr:g}" not in by_fmr:
             raise SettingError(f"There is no threshold for an FMR of {fmr:g}. Choose from {', '.join(by_fmr)}.")
         return by_fmr[f"{fmr:g}"]
+
+    def firm(self, block_size: int | None = None) -> Firm | None:
+        stored = self.manifest.thresholds
+        return stored.firm.get(UNPROTECTED if block_size is None else str(block_size)) if stored else None
+
+    def firm_threshold(self, block_size: int | None = None) -> float:
+        """Above it, strangers pass at 0.1% or less in every measured group."""
+        if firm := self.firm(block_size):
+            return firm.threshold
+        raise ModelError(
+            f"{self.name} has no firm threshold{f' for K = {block_size}' if block_size else ''}. "
+            f"Run `embinv evaluate {self.name} --save` with --faces and --labels that name groups."
+        )
 
     def unshuffle(self, templates: ArrayLike, *, block_size: int, budget: float = BUDGET) -> Guess:
         """Put the blocks back from the templates alone."""

@@ -23,10 +23,21 @@ MODEL_FILES = ("embedder.onnx", "inverter.onnx", LEARNT_PRIOR, "adapter.npz", "p
 _LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f])")  # in protobuf: that key, and the length of its value
 
 
+class Firm(BaseModel):
+    """A threshold that holds in every measured group, and how it did on people who did not set it."""
+
+    threshold: float
+    worst_group: str
+    worst_fmr: float
+    matched: float  # the share of genuine pairs above it
+    missed: float  # and of those that do not even pass the usual threshold
+
+
 class Thresholds(BaseModel):
     source: str
     non_mated_pairs: int
     values: dict[str, dict[str, float]]  # "unprotected" or a K, then an FMR
+    firm: dict[str, Firm] = {}  # by "unprotected" or a K
 
 
 def external_data(model: Path) -> dict[str, str]:

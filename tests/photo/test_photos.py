@@ -7,12 +7,12 @@ import zlib
 import numpy as np
 import psutil
 import pytest
-from PIL import Image, PngImagePlugin
+from PIL import Image, ImageDraw, PngImagePlugin
 
 import embinv
 from embinv.photo.detect import detect
 from embinv.photo.find import find_faces
-from embinv.photo.geometry import TEMPLATE, fit_transform, warp
+from embinv.photo.geometry import TEMPLATE, fit_transform, tilt, warp
 from embinv.photo.read import MAX_BYTES
 
 
@@ -183,6 +183,45 @@ def test_a_large_photo_can_be_read_at_a_reduced_size(kind, portrait, monkeypatch
     small = embinv.read_photo(saved(image, kind))
     assert 100_000 <= small[..., 0].size < 400_000
     assert np.abs(small - np.asarray(image.resize(small.shape[1::-1]), int)).mean() < 4
+
+
+def masked(image):
+    """With a dark cloth over the nose, the mouth and the chin."""
+    [face] = find_faces(np.asarray(image))
+    corners = np.array([(8, 70), (56, 58), (104, 70), (92, 108), (56, 122), (20, 108)])
+    matrix = fit_transform(TEMPLATE, face.landmarks)
+    ImageDraw.Draw(image).polygon((corners @ matrix[:, :2].T + matrix[:, 2]).ravel().tolist(), (15, 15, 18))
+    return np.asarray(image)
+
+
+@pytest.mark.parametrize("name", ["collins", "obama", "biden", "obama-2009"])
+def test_a_masked_face_stays_upright(name, portrait):
+    assert tilt(TEMPLATE, find_faces(masked(Image.open(portrait(name))))[0].landmarks) < 25
+
+
+def test_a_large_sideways_head_is_found_beside_a_small_upright_one(system, portrait, embeddings):
+    scene = pasted(Image.open(portrait("obama")).resize((500, 500)).rotate(90), (900, 500), (0, 0))
+    scene.paste(Image.open(portrait("biden")).resize((250, 250)), (600, 100))
+    crops = [embinv.align(np.asarray(scene), pick=number) for number in (0, 1)]
+    assert (system.embed(np.stack(crops)) @ embeddings.T).argmax(1).tolist() == [1, 3]
+
+
+@pytest.mark.parametrize(("curve", "level", "wanted"), [(16, 0.380, 100), (18, 0.378, 100), (13, 0.5, 128)])
+def test_an_hdr_grey_comes_out_as_the_grey_that_it_stands_for(curve, level, wanted):
+    """BT.2408 puts a grey card at 26 nits, which is 38% in PQ and in HLG, and 13% of the white of paper."""
+    grey = Image.new("RGB", (64, 64), (round(255 * level),) * 3)
+    data = saved(grey, "heif", color_primaries=9, transfer_characteristics=curve, matrix_coefficients=9)
+    assert embinv.read_photo(data).mean() == pytest.approx(wanted, abs=3)
+
+
+def test_the_collected_photos_come_out_right(outside):
+    def faces_in(name):
+        return find_faces(embinv.read_photo(outside(f"inputs/photos/{name}")))
+
+    assert tilt(TEMPLATE, faces_in("mask-upright.jpg")[0].landmarks) < 20
+    assert [round(tilt(TEMPLATE, face.landmarks) / 90) for face in faces_in("sideways-beside-upright.jpg")] == [1, 0]
+    red, _, blue = embinv.align(embinv.read_photo(outside("inputs/photos/hdr-pq.heic")))[60:80, 25:85].mean((0, 1))
+    assert red > blue + 40 and len(faces_in("group-selfie.jpg")) == 5
 
 
 def png_header(side):

@@ -20,10 +20,11 @@ def _measured(frame: Reconstruction) -> dict[str, Any]:
     if not (results := readable_results(frame.system)):
         return {"rsr": {}, "gender": {}}
     rows, attack = results.rows(frame.protection.spec), Attack.known()[frame.attack]
-    deployed = (
-        results.rows(frame.protection.changed(moved=None).spec) if attack.searches or frame.knows == "key" else []
-    )
+    is_same_at_every_p = "moved" in attack.blind_to or frame.knows == "key"
+    deployed = results.rows(frame.protection.changed(moved=None).spec) if is_same_at_every_p else []
     found = next((one for row in rows + deployed if (one := row.attack(frame.attack))), None)
+    if 0 < attack.most_seeds <= frame.seed:  # Its rate is of seeds that it can reach.
+        found = None
     genders = {"original": results.unprotected.gender, "template": rows[0].gender if rows else None}
     return {"rsr": found.rsr if found else {}, "gender": genders | {"reconstruction": found and found.gender}}
 

@@ -10,6 +10,14 @@ from embinv.page.answers.question import judged
 from embinv.pipeline.reconstruction import reconstruct
 from embinv.protections.pemiu import PEMIU
 from embinv.protections.seeds import SEEDS
+from embinv.system import System
+from embinv.vectors import accepted
+
+
+def _compared(system: System, score: float, block_size: int | None = None) -> dict[str, Any]:
+    """Calling two people one takes the firm threshold. Between it and the usual one, the answer is open."""
+    firm = system.firm(block_size)
+    return judged(system, score, block_size) | {"firm": firm, "isFirm": bool(firm and accepted(score, firm.threshold))}
 
 
 class Match(Shuffled):
@@ -31,8 +39,8 @@ class Match(Shuffled):
             }
 
         return {
-            "unprotected": judged(system, float(system.compare(first, second))),
-            "protected": judged(system, float(score), self.k) | {"orders": orders},
+            "unprotected": _compared(system, float(system.compare(first, second))),
+            "protected": _compared(system, float(score), self.k) | {"orders": orders},
             "plain": replayed(pemiu.changed(moved=0), "direct"),
             "attacked": replayed(pemiu, self.attack),
         }

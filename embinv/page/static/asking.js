@@ -31,22 +31,28 @@ function request(row) {
   });
 }
 
+export function askedFacts(row) {
+  const { tells, tries } = state;
+  const found = row.asked.get(`${tells} ${tries}`);
+  const facts = found && judgement(found, row.measured?.verdicts[tells]);
+  if (facts?.tone === "open" && found.rsr && tries < triesOffered().at(-1)) facts.outcome = "Stopped by the limit";
+  return facts;
+}
+
 /** Returns whether it is waiting for the server. */
 export function drawAsking(row) {
   const { tells, tries } = state;
-  const found = row.asked.get(`${tells} ${tries}`);
+  const facts = askedFacts(row);
   request(row);
   drawSlider($("#tries"), triesOffered(), tries);
   for (const button of buttons) button.setAttribute("aria-pressed", button.value === tells);
   $("#asking").hidden = Boolean(row.fault);
   cell.hidden = !tries;
-  const facts = found && judgement(found, row.measured?.verdicts[tells]);
-  if (facts?.tone === "open" && found.rsr && tries < triesOffered().at(-1)) facts.outcome = "Stopped by the limit";
   if (tries) drawCell(cell, facts);
   else setBusy(cell, false);
   const clear = row.protection.encrypts
     ? "For speed these scores are computed in the clear. They equal the encrypted ones."
     : "";
   write("#asking-about", tries ? clear : "Drag the slider to allow some tries.");
-  return Boolean(tries && !found && !row.fault);
+  return Boolean(tries && !facts && !row.fault);
 }

@@ -4,6 +4,7 @@ import { $, make } from "./dom.js";
 import { notify } from "./notices.js";
 
 const IDLE_MS = 3 * 60 * 1000;
+const PROMPT_MS = 700;
 const dialog = $("#camera");
 let user = null; // from the click, since the browser takes a while to ask and to answer
 let idleTimer;
@@ -37,7 +38,15 @@ export async function openCamera(video, onClose) {
   user = own;
   wake();
   const wish = { video: { facingMode: "user", width: { ideal: 640 }, height: { ideal: 480 } } };
+  const asking = setTimeout(
+    notify,
+    PROMPT_MS,
+    "camera",
+    "Your browser is asking whether this page may use the camera.",
+  );
   const stream = await navigator.mediaDevices?.getUserMedia(wish).catch(() => null);
+  clearTimeout(asking);
+  notify("camera", "");
   if (user !== own) {
     for (const track of stream?.getTracks() ?? []) track.stop();
     return false;
@@ -53,7 +62,13 @@ export async function openCamera(video, onClose) {
   }
   video.srcObject = stream;
   video.play().catch(() => {}); // WebKit pauses a hidden video that only plays by itself.
-  stream.getTracks()[0].onended = closeCamera;
+  stream.getTracks()[0].onended = () => {
+    closeCamera();
+    notify("photo", "The camera stopped. It was unplugged, or another program took it.", {
+      error: true,
+      passing: true,
+    });
+  };
   return true;
 }
 

@@ -1,7 +1,7 @@
 // The Compare tab: its answer, a row for each protection, and a column for what the attacker knows.
 
 import { advice, bytesText, findings, timeText } from "./answer.js";
-import { drawAsking } from "./asking.js";
+import { askedFacts, drawAsking } from "./asking.js";
 import { drawCell, fmr, judgement } from "./cells.js";
 import { drawSlider } from "./controls.js";
 import { drawDetails } from "./details.js";
@@ -20,7 +20,6 @@ slot.attach({
   thumbs: $(".thumbs", top),
   button: $(".upload", top),
   input: $("input", top),
-  dropZone: top.parentElement,
 });
 $("#pairs").oninput = (event) => set({ pairs: config.pairCounts[event.target.value] }, { slider: "pairs" });
 $("#new-key").onclick = () => set({ key: crypto.getRandomValues(new Uint32Array(1))[0] });
@@ -138,6 +137,16 @@ function saveGrid(rows) {
     [{ picture: slot.face.face, title: "Original" }, ...shown.map(heading)],
     ...LEVELS.map((level, i) => [{ title: titles[i], lines: [""] }, ...shown.map((row) => tile(row, level))]),
   ];
+  const asked = (row) => {
+    const facts = askedFacts(row);
+    if (!facts) return {};
+    const lines = [facts.outcome, facts.score, facts.rate];
+    return { picture: facts.picture, lines, accepted: facts.tone === "won", unsure: facts.tone === "open" };
+  };
+  if (shown.some(askedFacts)) {
+    const title = `${state.tries} ${state.tells === "scores" ? "scores" : "answers"} of the matcher`;
+    figure.push([{ title, lines: [""] }, ...shown.map(asked)]);
+  }
   const { key, pairs, variants, protection, cell } = state;
   const name = [
     "compare",

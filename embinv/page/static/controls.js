@@ -1,10 +1,19 @@
 // The sliders, the menus and the shuffle buttons.
 
-import { $, $$, fillMenu, fmrName, setControl, write } from "./dom.js";
+import { $, $$, changed, fillMenu, fmrName, setControl, write } from "./dom.js";
 import { blockCount, config, set, size, sizes, state, system, systemOptions } from "./state.js";
 
+const ATTACKERS = {
+  direct: "takes it as stored (the paper's)",
+  "known-seed": "knows the shuffle (known-seed)",
+  "seed-search": "guesses the seed (seed-search)",
+  unshuffle: "solves the jigsaw (unshuffle)",
+  learned: "learns from examples (learned)",
+  "own-pairs": "learns from a few (own-pairs)",
+  comparator: "uses match scores (comparator)",
+};
 const MENUS = {
-  attack: () => system().attacks.map((name) => [name, name === "direct" ? "direct (the paper's)" : name]),
+  attack: () => system().attacks.map((name) => [name, ATTACKERS[name] ?? name]),
   system: systemOptions,
   fmr: () => config.fmrs.map((fmr) => [fmr, fmrName(fmr)]),
   k: () => sizes().map((k) => [k, k]),
@@ -13,7 +22,30 @@ const MENUS = {
 // Shuffles get short seeds, which a seed search can find while the visitor watches.
 const newSeed = () => (state.seed + 1 + Math.floor(Math.random() * (config.shortSeeds - 1))) % config.shortSeeds;
 
+function ordersText(bits) {
+  const words = new Intl.NumberFormat("en", { notation: "compact", compactDisplay: "long" });
+  return bits < 49 ? words.format(Math.round(2 ** bits)) : `a ${Math.ceil(bits * Math.log10(2))}-digit number of`;
+}
+
+function showMore(shown) {
+  $("#expert").hidden = !shown;
+  $("#more").setAttribute("aria-expanded", shown);
+}
+
+/** A touch moves a slider at once. If the finger then turns out to scroll the page, the slider goes back. */
+function spareScrolling(slider) {
+  let before;
+  slider.addEventListener("pointerdown", () => (before = slider.value));
+  slider.addEventListener("pointercancel", () => {
+    if (slider.value === before) return;
+    slider.value = before;
+    slider.dispatchEvent(new Event("input"));
+  });
+}
+
 export function wireControls() {
+  $$("input[type=range]").forEach(spareScrolling);
+  $("#more").onclick = () => showMore($("#expert").hidden);
   $("#k").oninput = (event) => set({ k: sizes()[event.target.value] }, { slider: "k" });
   $("#p").oninput = (event) => set({ p: size().moves[event.target.value] }, { slider: "p" });
   $("#whiten").onchange = (event) => set({ whiten: Number(event.target.checked) });
@@ -47,8 +79,12 @@ export function drawSliders(frame) {
     write("#p-value", "…");
   } else drawSlider($("#p"), size().moves, moved);
   $("#k").style.setProperty("--fill", size().colour);
-  write("#k-about", `${blockCount()}! orders, or ${size().bits.toFixed(1)} bits`);
-  write("#p-about", `of ${blockCount()}, ${deployed ? "as deployed, " : ""}seed ${state.seed}`);
+  write("#k-about", `${ordersText(size().bits)} orders`);
+  write("#p-about", `of ${blockCount()}${deployed ? ", as deployed" : ""}`);
+  write("#seed-value", String(state.seed));
+  write("#bits-value", size().bits.toFixed(1));
+  const unusual = state.whiten || state.system !== config.defaultSystem || state.fmr !== config.fmrs[0];
+  if (changed($("#expert"), Boolean(unusual)) && unusual) showMore(true);
   setControl($("#whiten"), { checked: Boolean(state.whiten) });
   $("#deployed").classList.toggle("on", deployed);
 }

@@ -7,13 +7,9 @@ import { howToMeasure, size, sizes, state, system } from "./state.js";
 function detAbout() {
   const { k, fmr, whiten } = state;
   const rate = (whiten ? size().whitened : size())?.fnmr?.[fmr];
-  const threshold = size().thresholds[fmr]?.toFixed(2);
-  const level = whiten
-    ? `Whitened, at K = ${k} and FMR ${fmrName(fmr)}.`
-    : threshold && `◆ The protected system's threshold at K = ${k} and FMR ${fmrName(fmr)} is ${threshold}.`;
-  if (!rate) return `${level ?? ""} ${howToMeasure()}`;
+  if (!rate) return howToMeasure();
   const plain = percent(system().fnmr[fmr].value, 1);
-  return `${level} It turns away ${percent(rate.value, 1)} of genuine attempts, against ${plain} unprotected.`;
+  return `◆ With K = ${k}${whiten ? " and whitening" : ""}, a recogniser that lets in ${fmrName(fmr)} of strangers turns away ${percent(rate.value, 1)} of genuine attempts. With no protection that is ${plain}.`;
 }
 
 /** The server's figure, with the curve of this K in bold and its operating point marked. */
@@ -34,7 +30,9 @@ export function drawDet() {
   const box = $("#det-plot");
   if (!changed(box, state.system, state.k, state.fmr, state.whiten, isDark())) return;
   write("#system-about", `${state.system}: ${description}`);
-  write("#det-source", det ? `DET curves on ${measuredOn}` : "");
+  $("#det-source").hidden = !det;
+  $("#det-lfw").hidden = measuredOn !== "LFW";
+  write("#det-data", measuredOn === "LFW" ? "" : (measuredOn ?? ""));
   write("#det-about", detAbout());
   box.hidden = $("#det-legend").hidden = !det;
   if (!det) return;
@@ -52,7 +50,7 @@ export function drawRsr(frame) {
   const moved = state.p === "random" ? frame?.moved : state.p;
   box.hidden = $("#rsr-legend").hidden = !figure;
   $("#rsr-point").hidden = !figure || moved === undefined;
-  write("#rsr-source", figure ? `on ${system().measuredOn}, by the direct attacker, not whitened` : "");
+  write("#rsr-source", figure ? `on ${system().measuredOn}` : "");
   if (!figure) return write("#rsr-about", howToMeasure());
   if (changed(box, state.system, state.k, state.fmr, isDark())) {
     const likely = sizes().map((k) => system().sizes[k].rsr[state.fmr]);
@@ -61,6 +59,8 @@ export function drawRsr(frame) {
   if (moved === undefined) return write("#rsr-about", "");
   // The point is an element of its own, because a Plotly redraw would take longer than a frame.
   const [rate, chance] = figure.data.map(({ y }) => y[size().moves.indexOf(moved)]);
+  const differs = state.attack !== "direct" ? "another attacker" : state.whiten && "no whitening";
+  const elsewhere = differs ? `This plot is for ${differs}, so its rate is not the one above. ` : "";
   const { margin, xaxis, yaxis } = figure.layout;
   const place = (value, [low, high], start, end) =>
     `calc(${start}px + (100% - ${start + end}px) * ${(value - low) / (high - low)})`;
@@ -68,6 +68,6 @@ export function drawRsr(frame) {
   $("#rsr-point").style.bottom = place(rate, yaxis.range, margin.b, margin.t);
   write(
     "#rsr-about",
-    `○ At P = ${moved}, ${percent(rate, 1)} of ${figure.data[0].meta} faces are accepted. A deployed shuffle gives this P ${odds(chance)}.`,
+    `${elsewhere}○ At P = ${moved}, the paper's attacker wins for ${percent(rate, 1)} of ${figure.data[0].meta} faces. A deployed shuffle gives this P ${odds(chance)}.`,
   );
 }

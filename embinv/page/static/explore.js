@@ -13,11 +13,12 @@ import { drawStrip, saveStrip } from "./strip.js";
 import { drawGenderProbe, drawSimilarity } from "./verdict.js";
 import { working } from "./working.js";
 
-slot.attach({ thumbs: $("#examples"), button: $("#upload"), input: $("#photo"), dropZone: $("#pipeline") });
+slot.attach({ thumbs: $("#examples"), button: $("#upload"), input: $("#photo") });
 $("#webcam").onclick = () => takePhoto((photo) => slot.upload(photo));
 $("#save-figure").onclick = () => saveStrip(currentReel(slot.face));
 
 const FACE_FIRST_MS = 80; // At a new K, the film strip and the plots would hold up the face, so they follow it.
+const LAG_MS = 1000;
 let waitingUntil = 0;
 let waitTimer;
 
@@ -36,6 +37,8 @@ function drawCameraParts() {
   write("#live", live ? "Stop" : "Live");
   $("#mirror").hidden = $("#freeze").hidden = !live;
   $("#freeze").disabled = !live?.frame || live.lost;
+  $("#webcam").disabled = Boolean(live);
+  $(".stage").classList.toggle("nobody", Boolean(live?.lost));
   $("#no-face").hidden = !live?.lost;
   $("#similarity .reading").setAttribute("aria-live", live ? "off" : "polite");
 }
@@ -48,8 +51,14 @@ function drawLive() {
   setBusy($(".stage"), !frame || live.lost);
   working(frame || live.lost ? null : live.frame ? attacking() : "Waiting for the camera…");
   drawDet();
+  if (live.lost) {
+    for (const picture of [$("#original"), $("#reconstruction")]) picture.removeAttribute("src");
+    return write("#credit", "The camera is on. Nothing is stored.");
+  }
   if (!frame) return;
-  drawOriginal({ face: live.face, title: `The camera is on${others}. Nothing is stored.` });
+  const lag =
+    live.lag > LAG_MS ? ` This attacker is slow, so these faces are ${Math.round(live.lag / 1000)} s old.` : "";
+  drawOriginal({ face: live.face, title: `The camera is on${others}.${lag || " Nothing is stored."}` });
   drawFrame(frame, live.embedding);
 }
 

@@ -1,7 +1,7 @@
-// A place for a face: the examples, the visitor's upload, and the buttons that choose among them.
+// The visitor's faces, which are one list for all tabs, and the places that each show one of them or an example.
 
 import { insist } from "./connection.js";
-import { $$, changed, make } from "./dom.js";
+import { $$, changed, make, write } from "./dom.js";
 import { clearPassing, notify } from "./notices.js";
 import { kept, stopChannels } from "./requests.js";
 import { config, redraw, set, state, unlinked } from "./state.js";
@@ -10,6 +10,8 @@ const IDLE_MS = 10 * 60 * 1000;
 const slots = [];
 const forgetters = [];
 const embeddings = new Map();
+let own = []; // the newest photo's faces first
+let photos = 0;
 let serial = 0;
 
 const examples = Object.fromEntries(
@@ -22,20 +24,40 @@ export async function embeddingOf(face, system, ask) {
   return entry.embedding;
 }
 
+function added({ count, faces }) {
+  photos += 1;
+  const photo = photos > 1 ? `photo ${photos}` : "photo";
+  const title = (i) => (count > 1 ? `Face ${i + 1} of your ${photo}` : `Your ${photo}`);
+  const found = faces.map((face, i) => ({
+    id: `own ${++serial}`,
+    face,
+    title: title(i),
+    count,
+    offered: faces.length,
+  }));
+  own = [...found, ...own];
+  return found;
+}
+
+function groupHint({ count, offered } = {}) {
+  if (!(count > 1)) return "";
+  return `Your photo shows ${count} faces. Choose among ${count > offered ? `the largest ${offered}` : "them"}.`;
+}
+
 export class Slot {
-  uploads = [];
   chosen = null;
   reading = null;
+  fault = ""; // why the last photo for this place could not be used
   onChoice = null;
   #views = [];
 
-  /** The `setting` names the example to show when no upload is chosen. */
+  /** The `setting` names the example to show when none of the visitor's faces is chosen. */
   constructor(setting) {
     this.setting = setting;
     slots.push(this);
   }
 
-  attach({ thumbs, button, input, dropZone }) {
+  attach({ thumbs, button, input }) {
     const hint = make("p", { className: "hint", role: "status", hidden: true });
     thumbs.before(hint);
     this.#views.push({ thumbs, hint });
@@ -43,11 +65,6 @@ export class Slot {
     input.onchange = () => {
       this.upload(input.files[0]);
       input.value = "";
-    };
-    dropZone.ondragover = (event) => event.preventDefault();
-    dropZone.ondrop = (event) => {
-      event.preventDefault();
-      this.upload(event.dataTransfer.files[0]);
     };
     return this;
   }
@@ -59,13 +76,14 @@ export class Slot {
   stopReading() {
     this.reading?.abort();
     this.reading = null;
+    this.fault = "";
   }
 
   get doing() {
     return this.reading ? "Looking for faces in your photo…" : null;
   }
 
-  /** Of several faces it takes the largest, or the one nearest to the point `near`. */
+  /** Of several faces it takes the photo's subject, or the one nearest to the point `near`. */
   async upload(file, near) {
     if (!file) return;
     this.onChoice?.();
@@ -77,13 +95,13 @@ export class Slot {
     try {
       if (file.size > config.maxBytes) throw new Error(config.tooManyBytes);
       // Read here, a file that has gone is not mistaken for a server that has.
-      const { count, faces, centres } = await insist("photo", new Blob([await file.arrayBuffer()]), signal);
-      const title = (i) => (count > 1 ? `Face ${i + 1} of your photo` : "Your photo");
-      this.uploads = faces.map((face, i) => ({ id: `upload ${++serial}`, face, title: title(i), count }));
-      const distances = centres.map(([x, y], i) => (near ? Math.hypot(x - near[0], y - near[1]) : i));
-      this.choose(this.uploads[distances.indexOf(Math.min(...distances))]);
+      const answer = await insist("photo", new Blob([await file.arrayBuffer()]), signal);
+      const distances = answer.centres.map(([x, y], i) => (near ? Math.hypot(x - near[0], y - near[1]) : i));
+      this.choose(added(answer)[distances.indexOf(Math.min(...distances))]);
     } catch (error) {
-      if (!signal.aborted) notify("photo", error.message, { error: true, passing: true });
+      if (signal.aborted) return;
+      this.fault = error.message;
+      if (this === mainSlot) notify("photo", error.message, { error: true, passing: true });
     }
     if (!signal.aborted) this.reading = null;
     redraw();
@@ -96,34 +114,27 @@ export class Slot {
     set(face.name ? { [this.setting]: face.name } : {});
   }
 
-  forget() {
-    this.stopReading();
-    Object.assign(this, { uploads: [], chosen: null });
-    this.draw();
+  #fill(thumbs) {
+    const button = (face) => {
+      const picture = make("img", { src: face.face, alt: face.title });
+      return make("button", { type: "button", title: face.title, onclick: () => this.choose(face) }, picture);
+    };
+    const others = make("div", {}, ...Object.values(examples).map(button));
+    thumbs.replaceChildren(others);
+    if (own.length) {
+      others.prepend(make("span", {}, "Examples"));
+      thumbs.prepend(make("div", { className: "own" }, ...own.map(button)));
+    }
+    thumbs.classList.toggle("group", own.length > 3 || own[0]?.count > 1);
   }
 
-  /** Without `marked`, none of its faces is the one on show. */
+  /** Without `marked`, none of the faces is the one on show. */
   draw(marked = true) {
-    const faces = [...this.uploads, ...Object.values(examples)];
-    const { length, 0: first } = this.uploads;
-    const thumb = (face) => make("img", { src: face.face, alt: face.title });
-    const button = (face) =>
-      make("button", { type: "button", title: face.title, onclick: () => this.choose(face) }, thumb(face));
+    const faces = [...own, ...Object.values(examples)];
     for (const { thumbs, hint } of this.#views) {
-      if (changed(thumbs, faces[0].id)) {
-        const own = make("div", { className: "own" }, ...this.uploads.map(button));
-        const others = make(
-          "div",
-          {},
-          ...(length ? [make("span", {}, "Examples")] : []),
-          ...Object.values(examples).map(button),
-        );
-        thumbs.replaceChildren(...(length ? [own] : []), others);
-        thumbs.classList.toggle("group", length > 1);
-        hint.hidden = length < 2;
-        const which = first?.count > length ? `the largest ${length}` : "them";
-        hint.textContent = length < 2 ? "" : `Your photo shows ${first.count} faces. Choose among ${which}.`;
-      }
+      if (changed(thumbs, faces[0].id)) this.#fill(thumbs);
+      write(hint, groupHint(this.chosen ?? undefined));
+      hint.hidden = !hint.textContent;
       for (const [i, one] of $$("button", thumbs).entries())
         one.setAttribute("aria-pressed", marked && faces[i] === this.face);
     }
@@ -134,11 +145,11 @@ unlinked.read = () => (slots.some((slot) => slot.chosen) ? slots.map((slot) => s
 unlinked.restore = (ids) => {
   for (const [i, slot] of slots.entries()) {
     slot.stopReading();
-    slot.chosen = slot.uploads.find((face) => face.id === ids?.[i]) ?? null;
+    slot.chosen = own.find((face) => face.id === ids?.[i]) ?? null;
   }
 };
 
-/** The places of these settings show their examples again. Uploads stay on offer. */
+/** The places of these settings show their examples again. The visitor's faces stay on offer. */
 export function restoreExamples(settings) {
   for (const slot of slots.filter((one) => settings.includes(one.setting))) {
     slot.stopReading();
@@ -152,10 +163,13 @@ export const mainSlot = new Slot("example");
 export const onForget = (forgetter) => forgetters.push(forgetter);
 
 function forget() {
-  if (!slots.some((slot) => slot.uploads.length || slot.reading)) return;
+  if (!own.length && !slots.some((slot) => slot.reading)) return;
   stopChannels({ all: true });
   embeddings.clear();
-  for (const slot of slots) slot.forget();
+  own = [];
+  photos = 0;
+  restoreExamples(slots.map((slot) => slot.setting));
+  for (const slot of slots) slot.draw();
   for (const forgetter of forgetters) forgetter();
   for (const image of document.querySelectorAll(".embinv :is(.face, .strip img, #details-template)"))
     image.removeAttribute("src");
@@ -164,12 +178,10 @@ function forget() {
 }
 
 let idleTimer;
-
 function wake() {
   clearTimeout(idleTimer);
   idleTimer = setTimeout(forget, IDLE_MS);
 }
-
 for (const activity of ["pointerdown", "keydown", "input", "change", "drop", "wheel"]) {
   addEventListener(activity, wake, { capture: true, passive: true });
 }

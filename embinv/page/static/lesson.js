@@ -2,7 +2,7 @@
 
 import { $, $$, changed, write } from "./dom.js";
 import { restoreExamples } from "./faces.js";
-import { config, set, settingsOf, state } from "./state.js";
+import { config, set, settingsOf, state, system } from "./state.js";
 
 const GAP = 10; // px
 let visits = 0;
@@ -53,15 +53,26 @@ function follow(parts) {
 
 for (const activity of ["wheel", "pointerdown", "keydown"]) addEventListener(activity, () => stopFollowing(), true);
 
+/** A step's text names a figure as {length}, or as {biohash pairs}: the fewest with which nearly all faces return. */
+function withFigures(text) {
+  return text.replace(/\{([\w-]+) ?(\w*)\}/g, (_, name, what) => {
+    const measured = system().protections.find((one) => one.name === name)?.variants[0].measured;
+    if (name === "length") return system().length;
+    if (!measured) return "an unmeasured number of";
+    const most = (what === "pairs" ? config.pairCounts : config.tries[what]).at(-1);
+    return measured.enough[what]?.toLocaleString("en") ?? `more than ${most.toLocaleString("en")}`;
+  });
+}
+
 export function drawLesson() {
   const entry = config.lesson[state.step - 1];
   const inPlace = entry?.set.tab === state.tab;
   $("#lesson-show").hidden = inPlace;
   $("#lesson").hidden = !entry;
   $(".embinv").classList.toggle("in-lesson", inPlace);
-  if (changed($("#lesson"), state.step) && entry) {
+  if (changed($("#lesson"), state.step, state.system) && entry) {
     write("#lesson-count", `${state.step} of ${config.lesson.length}`);
-    for (const part of ["question", "task", "answer"]) write(`#lesson-${part}`, entry[part]);
+    for (const part of ["question", "task", "answer"]) write(`#lesson-${part}`, withFigures(entry[part]));
     $("#lesson-reveal").open = false;
     $("#lesson-back").disabled = state.step === 1;
     write("#lesson-next", state.step === config.lesson.length ? "Finish" : "Next");

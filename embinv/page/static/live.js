@@ -5,7 +5,7 @@ import { recovered } from "./connection.js";
 import { $ } from "./dom.js";
 import { mainSlot as slot } from "./faces.js";
 import { notify } from "./notices.js";
-import { redraw, state } from "./state.js";
+import { redraw, state, system } from "./state.js";
 import { ask } from "./transport.js";
 import { Unanswered } from "./unanswered.js";
 import { verdictOf } from "./verdict.js";
@@ -31,9 +31,16 @@ function settings() {
 
 export const isCurrent = () => live?.key === JSON.stringify(settings());
 
-/** The gender probe's guess is smoothed, and a verdict that has just changed is `unsettled`. */
-function calmed(frame, key, now) {
-  const before = live.key === key ? live.frame : null;
+/** Only to tell whether smoothing would blend two people. */
+function isSamePerson(first, second) {
+  const sum = (term) => first.reduce((total, value, i) => total + term(value, second[i]), 0);
+  const score = system().metric === "cosine" ? sum((a, b) => a * b) : -Math.sqrt(sum((a, b) => (a - b) ** 2));
+  return score > (system().thresholds[state.fmr] ?? Infinity);
+}
+
+/** While one person stays, the gender probe's guess is smoothed, and a verdict that has just changed is `unsettled`. */
+function calmed(frame, embedding, key, now) {
+  const before = live.key === key && isSamePerson(embedding, live.embedding) ? live.frame : null;
   if (!before) live.changedAt = -SETTLE_MS;
   else if (verdictOf(before).accepted !== verdictOf(frame).accepted) live.changedAt = now;
   const share = lessMotion.matches ? 1 : 0.25;
@@ -50,13 +57,17 @@ async function next(own) {
   const picture = snapshot(video, SIDE);
   const asked = settings();
   const near = takenAt - own.seenAt < FORGOTTEN_MS + CALM_PACE_MS * lessMotion.matches ? own.centre : null;
-  const landmarks = ++own.taken % COUNTED && takenAt - own.seenAt < LOST_MS ? own.landmarks : null;
+  const landmarks = ++own.taken % COUNTED && takenAt - own.seenAt + own.lag < LOST_MS ? own.landmarks : null;
   const { dropped, frame, ...found } = await ask("live", { ...asked, picture, near, landmarks }, own.stop.signal);
   const key = JSON.stringify(asked);
   if (live !== own || dropped) return;
-  if (own.taken % 2 && landmarks && own.key === key) found.embedding = own.embedding; // Its bars are costly to paint.
-  if (frame) Object.assign(own, found, { frame: calmed(frame, key, takenAt), key, picture, seenAt: takenAt });
-  own.lost = !frame && takenAt - own.seenAt > LOST_MS;
+  const answeredAt = performance.now();
+  if (frame) {
+    const calm = calmed(frame, found.embedding, key, takenAt);
+    if (own.taken % 2 && landmarks && own.key === key) found.embedding = own.embedding; // Its bars are costly to paint.
+    Object.assign(own, found, { frame: calm, key, picture, seenAt: answeredAt, lag: answeredAt - takenAt });
+  }
+  own.lost = !frame && answeredAt - own.seenAt > LOST_MS;
   // It is drawn once the next frame is on its way, so that the server and the browser work at the same time.
   requestAnimationFrame(() => {
     redraw();
@@ -98,10 +109,21 @@ $("#live").onclick = async () => {
   if (live) return closeCamera();
   if (!(await openCamera(video, ended))) return;
   slot.stopReading();
-  live = { stop: new AbortController(), taken: 0, seenAt: -FORGOTTEN_MS - CALM_PACE_MS };
+  live = { stop: new AbortController(), taken: 0, lag: 0, seenAt: -FORGOTTEN_MS - CALM_PACE_MS };
   slot.onChoice = closeCamera;
   redraw();
   run(live);
 };
 
 $("#freeze").onclick = () => slot.upload(asFile(live.picture), live.centre);
+
+// The second click of a double click on Stop or Freeze would land on whatever is there by then.
+let lastClicked;
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail > 1 && lastClicked) return event.stopPropagation();
+    lastClicked = event.target.closest?.("#live, #freeze");
+  },
+  { capture: true },
+);

@@ -6,13 +6,15 @@ import { drawMenus, wireControls } from "./controls.js";
 import { $, $$ } from "./dom.js";
 import { followVisiblePart } from "./embedded.js";
 import { drawExplore } from "./explore.js";
+import { mainSlot } from "./faces.js";
 import { drawLesson } from "./lesson.js";
-import { drawMatch } from "./match.js";
+import { drawMatch, slotFor } from "./match.js";
 import { notify } from "./notices.js";
 import { isDark } from "./plots.js";
 import { haltChannels, isStalled, stopChannels } from "./requests.js";
 import { drawResults } from "./results.js";
 import { link, onChange, readUrl, redraw, set, state } from "./state.js";
+import { wireTerms } from "./terms.js";
 import { working } from "./working.js";
 
 const TABS = { explore: drawExplore, compare: drawCompare, match: drawMatch, results: drawResults };
@@ -39,6 +41,13 @@ async function copyLink() {
   });
 }
 
+function takeDropped(event) {
+  event.preventDefault();
+  const [file] = event.dataTransfer.files;
+  if (file && state.tab === "results") set({ tab: "explore" });
+  (state.tab === "match" ? slotFor(event.target) : mainSlot).upload(file);
+}
+
 export function start() {
   readUrl();
   followVisiblePart();
@@ -48,9 +57,14 @@ export function start() {
   wireControls();
   for (const tab of $$("[data-tab]")) tab.onclick = () => set({ tab: tab.dataset.tab });
   $("#stop").onclick = haltChannels;
-  $("#copy-link").onclick = copyLink;
+  for (const button of $$(".copy-link")) button.onclick = copyLink;
+  wireTerms();
+  addEventListener("dragover", (event) => event.preventDefault());
+  addEventListener("drop", takeDropped);
   $("#theme").onclick = () => set({ theme: isDark() ? "light" : "dark" });
   new MutationObserver(redraw).observe(document.body, { attributeFilter: ["class"] });
   onChange(draw);
   redraw();
+  const isLinkToCell = state.tab === "compare" && (state.cell || state.details) && !state.step;
+  if (isLinkToCell) $(`#protection-${state.protection}`).scrollIntoView({ block: "center" });
 }

@@ -7,7 +7,9 @@ import { verdictOf } from "./verdict.js";
 
 const KNOWS = { template: "the template", pairs: "the template and leaked pairs", key: "the template and the seed" };
 
-function attackerSays({ attack, confident, restored, search_seconds, seed_search }) {
+function attackerSays({ attack, confident, restored, search_seconds, seed_search, settings }) {
+  if (attack === "direct" && settings.whiten)
+    return "The attacker undoes the whitening, which is no secret, and leaves the blocks as they lie.";
   const does = config.attacks[attack].summary.replace(/^./, (letter) => `The attacker ${letter.toLowerCase()}`);
   if (search_seconds === undefined) return does;
   const time =

@@ -15,7 +15,10 @@ menu.onchange = () => set(menu.value in config.systems ? { system: menu.value, r
 
 function contents() {
   const entry = (heading) => {
-    const onclick = () => heading.scrollIntoView();
+    const onclick = () => {
+      heading.scrollIntoView();
+      Object.assign(heading, { tabIndex: -1 }).focus({ preventScroll: true });
+    };
     return make("li", {}, make("button", { type: "button", className: "quiet", onclick }, heading.textContent));
   };
   return make("nav", { className: "contents", ariaLabel: "Contents" }, make("ul", {}, ...$$("h3", body).map(entry)));
@@ -33,5 +36,9 @@ export function drawResults() {
   if (!pages.get(name)) return body.replaceChildren(make("p", {}, pages.has(name) ? howToMeasure() : "Loading…"));
   body.innerHTML = pages.get(name); // The server's template has escaped every value in it.
   $("h2", body).after(contents());
-  for (const box of $$("[data-figure]", body)) plot(box, JSON.parse(box.dataset.figure));
+  for (const box of $$("[data-figure]", body)) {
+    const legend = make("ul", { className: "legend" });
+    box.before(legend);
+    plot(box, JSON.parse(box.dataset.figure), legend);
+  }
 }

@@ -53,7 +53,7 @@ const SETTINGS = {
   first: { read: example, fallback: () => config.mated[0], quiet: true },
   second: { read: example, fallback: () => config.mated[1], quiet: true },
   protection: {
-    read: (text) => text && resolve(system().protections, text).protection?.name,
+    read: (text) => resolve(system().protections, text ?? "").protection?.name,
     fallback: () => system().protections[0].name,
     quiet: true,
   },
@@ -86,11 +86,11 @@ function implied(name, step) {
   return read(config.lesson[step - 1]?.set[name]?.toString()) ?? fallback();
 }
 
-/** Everything that a lesson's step rests on. Only the theme stays as it is. */
+/** Everything that a lesson's step rests on. The theme and the chosen example stay as they are. */
 export function settingsOf(step) {
   const before = { ...state };
   for (const name of Object.keys(SETTINGS)) state[name] = implied(name, step);
-  const wanted = { ...state, step, theme: before.theme };
+  const wanted = { ...state, step, theme: before.theme, example: before.example };
   Object.assign(state, before);
   return wanted;
 }
