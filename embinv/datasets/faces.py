@@ -117,7 +117,7 @@ def aligned(data: bytes) -> np.ndarray:
         return photo
     if (crop := known_crop(data, photo)) is not None:
         return crop
-    return remember((checksum(data), detector_name(), code_checksum("photo")), lambda: align(photo))
+    return remember((checksum(data), detector_name(), code_checksum("photo", "engine")), lambda: align(photo))
 
 
 def each_aligned(readers: Sequence[Reader], title: str) -> Iterator[np.ndarray | PhotoError]:

@@ -14,7 +14,7 @@ _TO_SRGB = {
     9: [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]],  # from BT.2020
     12: [[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]],  # from Display P3
 }
-_DECLARED = {"AVIF": re.compile(rb"colrnclx\0(.)\0(.)", re.S), "PNG": re.compile(rb"\0\0\0\4cICP(.)(.)", re.S)}
+_DECLARED = {"AVIF": re.compile(rb"colrnclx\0(.)\0(.)", re.S), "PNG": re.compile(rb"\0\0\0\x04cICP(.)(.)", re.S)}
 _WHITE, _KNEE, _STEPS = 203, 0.8, 4096  # What is brighter than the knee is squeezed into the rest, and not cut off.
 
 

@@ -17,8 +17,8 @@ from starlette.routing import Router
 from benchmarks import harness
 from embinv.engine import to_uri
 from embinv.page.answers.question import Question
-from embinv.server.lanes import BusyError, Lanes
 from embinv.server.addresses import addresses
+from embinv.server.lanes import BusyError, Lanes
 from embinv.server.routes import QUESTIONS, routes
 from embinv.system.registry import DEFAULT
 
