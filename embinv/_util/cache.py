@@ -52,8 +52,8 @@ def code_checksum(*folders: str) -> str:
 def _clear_leftovers() -> None:
     """Abandoned runs, and the faces that embinv 0.2 kept for good."""
     with suppress(OSError):
-        for run in _root().glob(f"unfinished/{_HASH}"):
-            if time.time() - run.stat().st_mtime > _WEEK:
+        for run in (*_root().glob(f"unfinished/{_HASH}"), *_root().glob(f"distillation/{_HASH}*")):
+            if time.time() - max(path.stat().st_mtime for path in (run, *run.glob("*/*"))) > _WEEK:
                 shutil.rmtree(run)
         for kind in ("crops", "embeddings", "reconstructions", "teacher"):
             for file in _root().glob(f"{kind}/{_HASH}.npy"):

@@ -94,7 +94,7 @@ def _move_in(scratch: Path) -> None:
 
 
 @contextmanager
-def together(folder: Path, *, shared: bool = False) -> Iterator[Path]:
+def together(folder: Path, *, shared: bool = False, replace: bool = True) -> Iterator[Path]:
     """Yield a scratch folder. What it holds when the block finishes moves into `folder`: all of it, or none.
 
     Only their owner can read the files, unless they hold nothing about anybody's face and are `shared`.
@@ -107,7 +107,10 @@ def together(folder: Path, *, shared: bool = False) -> Iterator[Path]:
             yield scratch
             for new in [] if shared else scratch.iterdir():
                 new.chmod(0o700 if new.is_dir() else 0o600)
-            _move_in(scratch)
+            if replace:
+                _move_in(scratch)
+            for new in [] if replace else scratch.iterdir():
+                new.rename(folder / new.name)  # It fails on a folder that holds anything.
         finally:
             _clear(scratch)
     except OSError as error:
@@ -118,10 +121,18 @@ def together(folder: Path, *, shared: bool = False) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic(path: Path, *, shared: bool = False) -> Iterator[Path]:
+def atomic(path: Path, *, shared: bool = False, replace: bool = True) -> Iterator[Path]:
     """Yield a scratch path that becomes `path`, file or folder, only if the block finishes."""
-    with together(path.parent, shared=shared) as scratch:
+    with together(path.parent, shared=shared, replace=replace) as scratch:
         yield scratch / path.name
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """One that the next run clears away, if this one is killed."""
+    _clear_once(Path(tempfile.gettempdir()))
+    with tempfile.TemporaryDirectory(prefix=f"{_PARTIAL}{os.getpid()}-") as scratch:
+        yield Path(scratch)
 
 
 def check_writable(folder: Path) -> None:

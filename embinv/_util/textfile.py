@@ -33,6 +33,8 @@ class Dialect:
         delimiter = next(mark for mark, count in counts.items() if count >= 0.7 * max(counts.values()))
         if delimiter == ";" and re.match(r"[^;]*,\W?-?\d+\.\d+[^,;]*;", lines[-1]):  # a list within a cell
             delimiter = ","
+        if delimiter == ";" and ";" not in lines[0] and 0 < lines[0].count(",") == lines[-1].count(","):  # in the names
+            delimiter = ","
         encoding = sample.encoding if sample and sample.encoding in ("utf_16", "cp1252") else "utf-8-sig"
         return cls(encoding, delimiter if counts[delimiter] > len(lines) // 10 else None)
 

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
+from embinv._util.progress import note
 from embinv.attacks.base import Level
 from embinv.auditing.split import split
 from embinv.datasets.embeddings import EmbeddingSet
@@ -21,6 +23,7 @@ from embinv.reports.report import Report
 from embinv.system import System
 from embinv.system.origin import check_origin
 from embinv.system.registry import load
+from embinv.system.scale import at_own_scale
 from embinv.vectors import Metric
 
 
@@ -60,6 +63,12 @@ def audit(
     opened = system if system is None or isinstance(system, System) else load(system)
     if opened:
         check_origin(opened, data.matrix)
+        scaled = at_own_scale(opened, data.matrix)
+        if scaled.remark:
+            note(scaled.remark)
+        if threshold is not None and (metric or opened.metric) == "euclidean":
+            threshold *= scaled.factor  # It is in the data's own units.
+        data, opened = replace(data, matrix=scaled.matrix), opened if scaled.is_usable else None
     given = [protections] if isinstance(protections, Protection | str) else protections
     chosen = default_protections(data.length) if given is None else [*map(_as_protection, given)]
     part = Part(tuple(steps), tuple(attacks))

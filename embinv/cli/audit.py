@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from embinv._util.files import atomic, check_writable
 from embinv._util.outputs import check_output
-from embinv._util.progress import note
+from embinv._util.progress import note, printable
 from embinv.attacks.base import Level
 from embinv.cli.options import (
     PairList,
@@ -95,7 +95,7 @@ def audit(
             tell=lambda text: note(f"{text}\n", None if as_json else results),
             **vars(protocol),
         )
-    print(json.dumps(report.to_dict()) if as_json else report.ending(), flush=True)
+    print(json.dumps(report.to_dict()) if as_json else printable(report.ending()), flush=True)
     if out:
         note(f"Wrote {report.save(out)} and the files beside it.")
     else:

@@ -67,7 +67,7 @@ def add(
 
     Args:
         model: An ONNX file that takes a 112x112 face, the .pth of one of the paper's networks, the name of an embedder
-            in a --plugin, or arcface-r100, buffalo-l or auraface.
+            in a --plugin, or arcface-r100, buffalo-l, buffalo-s, sface or auraface.
         embeddings: In place of a model: its embeddings of --faces, each with its photo's file name.
         name: By default the model's or the file's name.
         faces: Folders or archives to fit on, aligned or not. By default made-up portraits, which are the worse choice.

@@ -32,10 +32,10 @@ def holds_photos(path: Path) -> bool:
         if zipfile.is_zipfile(path):
             names = zipfile.ZipFile(path).namelist()
             return any(map(_is_image, names)) and not {"[Content_Types].xml", "content.xml"} & set(names)
-        if path.suffix.lower() in (".zip", ".tar", ".tgz", ".bz2", ".xz") or ".tar" in path.suffixes:
-            return True
         with path.open("rb") as file:
-            return bool(_PHOTO.match(file.read(32)))
+            start = file.read(32)
+        is_archive = path.suffix.lower() in (".zip", ".tar", ".tgz", ".bz2", ".xz") or ".tar" in path.suffixes
+        return bool(_PHOTO.match(start)) or (is_archive and not start.startswith(b"toc.dat"))  # That is pg_dump's.
     return path.suffix.lower() in (".zip", ".tar", ".tgz", "")
 
 

@@ -12,8 +12,8 @@ from embinv.datasets.labels import FEMALE, UNKNOWN
 from embinv.errors import DataError
 
 _PERSON = re.compile(
-    r"(person|people|subject|identit(y|ie)|label|class|speaker|user|client|target|employee|student|member|customer)s?"
-    r"( ?(id|name|no|number)s?)?|y"
+    r"(person|people|subject|identit(y|ie)|label|class|speaker|user|client|target|employee|student|member|customer"
+    r"|cluster|subj)s?( ?(u?id|name|no|number)s?)?|y"
 )
 _VAGUE = re.compile(r"(known |known face |full )?(id|name)s?|key( above)?")
 _IMAGE = re.compile(r"(image|img|file|photo|picture|sample|path|frame|source)s?( ?(id|name|path|url|file)s?)?")
@@ -27,6 +27,8 @@ _SPLIT = re.compile(
 _GENDER = re.compile(r"genders?|sex")
 _FILE = re.compile(r".*(\.(jpe?g|png|webp|bmp|tiff?|heic|npy)|[/\\].+)", re.I)
 _SUFFIXED, _FRACTION = re.compile(r"\.[A-Za-z]\w{1,3}$"), re.compile(r"-?\d*[.,]\d+(e[-+]?\d+)?")
+_NOBODY = "-1"  # as clustering marks a face that it could not place
+_NAME = re.compile(r"(known |known face |full )?names?")
 _MOST_CLASSES = 20
 _NUMBERED = re.compile(r"(.+)[_ -]\d+")
 
@@ -35,6 +37,10 @@ def _named(pattern: re.Pattern[str], heading: str) -> bool:
     return bool(
         pattern.fullmatch(re.sub("[_-]|(?<=[a-z])(?=[A-Z])", " ", heading.rpartition(".")[2]).casefold().strip())
     )
+
+
+def names_people(heading: str) -> bool:
+    return heading != "y" and _named(_PERSON, heading)
 
 
 def is_heading(cell: str) -> bool:
@@ -80,8 +86,14 @@ def image_column(columns: Columns) -> str | None:
     return next(chain(files, named, words), None)
 
 
+def _is_path(values: list[str]) -> bool:
+    return _are_files(values) and bool(_SUFFIXED.search(max(values[:100])))
+
+
 def _people(values: list[str]) -> list[str] | None:
-    return people_in_names(values) if _are_files(values) and _SUFFIXED.search(max(values[:100])) else values
+    if _is_path(values):
+        return people_in_names(values)
+    return ["" if value == _NOBODY else value for value in values] if _NOBODY in values else values
 
 
 def person_column(columns: Columns, wanted: str | None, where: object) -> tuple[str | None, list[str] | None]:
@@ -100,10 +112,17 @@ def person_column(columns: Columns, wanted: str | None, where: object) -> tuple[
         and (people := _people(values))
     }
     named = [heading for heading in left if _named(_PERSON, heading)]
-    repeating = [heading for heading in left if _repeats(columns[heading]) and left[heading] is columns[heading]]
+    repeating = [heading for heading in left if _repeats(columns[heading]) and not _is_path(columns[heading])]
     repeating = [heading for heading in repeating if not _named(_IMAGE, heading)]
     vague = [heading for heading in repeating if _named(_VAGUE, heading)]
-    candidates = [heading for heading in named if _repeats(left[heading])] or vague + named or repeating
+    candidates = [heading for heading in named if _repeats(left[heading])]
+    if candidates:  # A `name` beside a `user_id` may be the face's, and the user only its owner.
+        candidates += [heading for heading in vague if _named(_NAME, heading)]
+    elif repeating:
+        names = [heading for heading in left if _named(_NAME, heading) and not _is_path(columns[heading])]
+        candidates = list(dict.fromkeys(vague + named + names + repeating))
+    else:
+        candidates = named
     if len({_partition(left[heading]) for heading in candidates}) > 1:
         raise DataError(
             f"{where} has several lists that could name the people: {', '.join(candidates)}. "

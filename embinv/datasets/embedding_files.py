@@ -13,8 +13,11 @@ from embinv.datasets.columns import classes_of, gender_column, image_column, is_
 from embinv.datasets.embeddings import EmbeddingSet
 from embinv.datasets.exports.found import USUAL_LENGTHS, VECTOR_NAME, Columns, Finds, Found
 from embinv.datasets.exports.numbers import LONGEST, SHORTEST, around_zero, in_columns, without_edges
+from embinv.datasets.exports.stores import store_in
 from embinv.datasets.names import Names
 from embinv.errors import DataError
+
+_HALVES = ("low", "high")  # Postgres's cube holds at most 100 numbers, so a vector is kept in two.
 
 
 @dataclass(frozen=True)
@@ -49,17 +52,21 @@ class Choices(Reading):
     attribute: tuple[str, ...] = ()
 
 
+def _files_in(folder: Path, suffix: str) -> list[Path]:
+    return [path for path in sorted(folder.rglob(f"*.{suffix}")) if path.is_file() and not path.name.startswith(".")]
+
+
 def holds_embeddings(path: Path) -> bool:
     """As opposed to photos."""
     if path.is_dir():
-        return any(not file.name.startswith(".") for file in path.rglob("*.npy"))
+        return bool(store_in(path) or _files_in(path, "npy") or _files_in(path, "parquet"))
     return not holds_photos(path)
 
 
 def _one_a_file(folder: Path) -> Finds:
     from embinv.datasets.exports.formats import open_tables
 
-    paths = [path for path in sorted(folder.rglob("*.npy")) if not path.name.startswith(".")]
+    paths = _files_in(folder, "npy")
     if not paths:
         raise DataError(
             f"{folder} holds no .npy files. Give a file of embeddings, or a folder with one for each image."
@@ -73,12 +80,25 @@ def _one_a_file(folder: Path) -> Finds:
     return {folder.name: Found(np.concatenate(rows), {"image": names})}
 
 
+def _side_by_side(parts: list[Found], path: Path) -> Found:
+    if len({len(part.matrix) for part in parts}) > 1:
+        raise DataError(f"Those arrays of {path} differ in their number of rows, so they cannot be joined.")
+    return Found(np.hstack([part.matrix for part in parts]), parts[0].columns)
+
+
 def _chosen(tables: Finds, wanted: str | None, path: Path) -> Found:
     """The others are listed as left out."""
+    halves = [name for name in tables if name.casefold().endswith(_HALVES)]
+    if wanted is None and len(halves) == 2 and all(map(str.endswith, map(str.casefold, halves), _HALVES)):
+        wanted = "+".join(halves)
+        note(f"Joined {' and '.join(halves)} into one vector.")
+    if wanted and wanted not in tables and set(parts := wanted.split("+")) <= tables.keys():
+        return _side_by_side([tables[name] for name in parts], path)
     likely = list(tables)
     for is_likely in (
         lambda name: any(SHORTEST <= side <= LONGEST for side in tables[name].matrix.shape),
         lambda name: "landmark" not in name.casefold(),
+        lambda name: "face" in name.casefold().rpartition(".")[0],  # A photo app also keeps vectors of whole photos.
         lambda name: min(tables[name].matrix.shape) >= 16,
     ):
         likely = [name for name in likely if is_likely(name)] or likely
@@ -87,7 +107,8 @@ def _chosen(tables: Finds, wanted: str | None, path: Path) -> Found:
         likely = named
     if wanted not in tables and (wanted is not None or len(likely) > 1):
         listed = ", ".join(f"{name} {table.matrix.shape}" for name, table in list(tables.items())[:20])
-        raise DataError(f"{path} holds these arrays: {listed}. Choose the embeddings with --array.")
+        remedy = "Choose the embeddings with --array, or join two halves with --array A+B."
+        raise DataError(f"{path} holds these arrays: {listed}. {remedy}")
     table = tables[name := wanted or likely[0]]
     return replace(table, left_out=table.left_out + [other for other in tables if other != name])
 
@@ -151,12 +172,13 @@ def with_labels(
     heading, people = None, None
     try:
         heading, people = person_column(naming, choices.label_column, choices.labels or path)
-    except DataError:
+    except DataError as error:
         if needs_people or choices.label_column:
             raise
+        note(str(error))
     fitting = {h: values for h, values in columns.items() if len(values) == len(table.matrix)}
     gender, female = gender_column(fitting)
-    if female is None and any(is_gender(*column) for column in fitting.items()):
+    if female is None and any(is_gender(heading, values) and any(values) for heading, values in fitting.items()):
         note("The gender column is not used, since not every value in it is female or male.")
     image = image_column(table.columns)
     data = EmbeddingSet(
@@ -182,5 +204,8 @@ def read_embeddings(
     """`lengths` are those that the embeddings are expected to have."""
     from embinv.datasets.exports.formats import open_tables  # pandas would slow every command's start.
 
-    tables = _one_a_file(path) if path.is_dir() else open_tables(path, choices.array)
+    if path.is_dir() and (error := store_in(path)):
+        raise DataError(f"Cannot read {path}: {error}")
+    is_one_a_file = path.is_dir() and not _files_in(path, "parquet")
+    tables = _one_a_file(path) if is_one_a_file else open_tables(path, choices.array)
     return with_labels(_chosen(tables, choices.array, path), path, choices, needs_people=needs_people, lengths=lengths)

@@ -86,7 +86,7 @@ class EmbeddingSet:
         weights = np.random.RandomState(0).randint(2**63, size=self.length, dtype=np.uint64) * 2 + 1
         for part in self._parts():
             digest.update(np.nan_to_num(part).data)
-            flags.append([~np.isfinite(part).all(1), ~part.any(1)])
+            flags.append([~np.isfinite(part).all(1), (part == part[:, :1]).all(1)])
             marks.append((part + 0).view(np.uint32) @ weights)  # equal for equal rows, and hardly ever for others
         broken, empty = np.concatenate(flags, axis=1) if flags[1:] else flags[0]
         faults: dict[str, Any] = {"NaN or infinity": broken, "only zeros": empty}
@@ -97,6 +97,12 @@ class EmbeddingSet:
         copies = np.zeros(len(self.matrix), np.bool_)
         copies[np.delete(sound, np.unique(np.concatenate(marks)[sound], return_index=True)[1])] = True
         return faults | {"an exact copy before them": copies}, digest.hexdigest()
+
+    @cached_property
+    def faces(self) -> np.ndarray:
+        """The rows that hold a vector. Exports mark a photo with no face by zeros or by NaN."""
+        faults = self._survey[0]
+        return np.flatnonzero(~(faults["NaN or infinity"] | faults["only zeros"]))
 
     @cached_property
     def usable(self) -> np.ndarray:

@@ -17,7 +17,7 @@ from embinv.datasets.labels import Label, read_labels
 from embinv.datasets.samples import known_crop
 from embinv.engine import parallel
 from embinv.errors import DataError, PhotoError, SettingError
-from embinv.photo.align import align
+from embinv.photo.align import align, choose, crop, faces_in_order
 from embinv.photo.detect import detector_name
 from embinv.photo.geometry import SIZE
 from embinv.photo.read import read_photo
@@ -110,13 +110,24 @@ def sample(faces: Sequence[Face], limit: int | None) -> list[Face]:
     return [faces[row] for row in sorted(sorted(range(len(faces)), key=turns.__getitem__)[:limit])]
 
 
-def aligned(data: bytes) -> np.ndarray:
-    """The subject of an image file. An image of 112x112 counts as aligned already."""
+def _aligned_already(data: bytes, photo: np.ndarray) -> np.ndarray | None:
+    return photo if photo.shape[:2] == (SIZE, SIZE) else known_crop(data, photo)
+
+
+def chosen_face(data: bytes, index: int) -> tuple[np.ndarray, int]:
+    """An image file's subject or another of its faces, and how many it shows. One of 112x112 is aligned already."""
     photo = read_photo(data)
-    if photo.shape[:2] == (SIZE, SIZE):
-        return photo
-    if (crop := known_crop(data, photo)) is not None:
-        return crop
+    if index == 0 and (whole := _aligned_already(data, photo)) is not None:
+        return whole, 1
+    faces = faces_in_order(photo)
+    return crop(photo, choose(faces, index)), len(faces)
+
+
+def aligned(data: bytes) -> np.ndarray:
+    """The subject. Finding it takes far longer than reading the file, so a long run keeps what it has found."""
+    photo = read_photo(data)
+    if (whole := _aligned_already(data, photo)) is not None:
+        return whole
     return remember((checksum(data), detector_name(), code_checksum("photo", "engine")), lambda: align(photo))
 
 
@@ -138,11 +149,11 @@ def load_crops(faces: Sequence[Face], *, at_least: int = 1) -> tuple[list[Face],
     crops = np.empty((len(faces), SIZE, SIZE, 3), np.uint8)
     kept: dict[bytes, Face] = {}
     unusable = []
-    for face, crop in zip(faces, each_aligned([face.read for face in faces], "Reading faces"), strict=True):
-        if isinstance(crop, PhotoError):
+    for face, found in zip(faces, each_aligned([face.read for face in faces], "Reading faces"), strict=True):
+        if isinstance(found, PhotoError):
             unusable.append(face.name)
         else:
-            crops[len(kept)] = crop
+            crops[len(kept)] = found
             kept.setdefault(hashlib.sha256(crops[len(kept)].data).digest(), face)
     if unusable:
         note(f"Left out {len(unusable)} images that are unreadable or show no face, such as {unusable[0]}.")

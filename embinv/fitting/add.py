@@ -27,6 +27,7 @@ from embinv.system.gender_probe import USABLE, GenderProbe
 from embinv.system.manifest import LEARNT_PRIOR, Manifest, writing
 from embinv.system.registry import reference
 from embinv.system.runtime import OnnxEmbedder, Scaling
+from embinv.system.scale import fit_plane
 from embinv.vectors import Metric, cosine, unit
 
 _JUDGED = 200  # held-out faces
@@ -104,6 +105,7 @@ def _fit(
     manifest.made_up = 2 * sum(bool(NAME.fullmatch(face.name)) for face in faces) > len(faces) or None
     if len(faces) < 10 * manifest.length and not manifest.made_up:
         note(f"{len(faces)} faces are few. The adapter and the prior get much better up to {20 * manifest.length}.")
+    manifest.plane = fit_plane(embeddings) if manifest.metric == "euclidean" else None
     source, target = unit(embeddings), base.embed_data_set(crops)
     fitting, gate = np.array([not face.held_out for face in faces]), None
     if base.gender_probe:
@@ -126,14 +128,14 @@ def _fit(
     if model and not manifest.made_up and fitting.sum() >= _AMPLE * manifest.length:
 
         def seen(asked: np.ndarray) -> np.ndarray:
-            key = manifest.embedder_stamp, base.manifest.checksums
-            return unit(remember_rows("Rebuilding faces", key, lambda part: model.embedder(base.invert(part)), asked))
+            stamp = manifest.embedder_stamp, base.manifest.checksums
+            return unit(remember_rows("Rebuilding faces", stamp, lambda part: model.embedder(base.invert(part)), asked))
 
         adapter = corrected(adapter, source[fitting], source[judged], seen)
     manifest.provenance["adapter"] = manifest.provenance.get("adapter", {}) | quality
     manifest.provenance["adapter"] |= {"into": reference(base), "faces": len(faces)}
     manifest.licence = f"Embedder: {manifest.licence}. Inverter: {base.manifest.licence}"
-    with writing(folder, manifest) as scratch:
+    with writing(folder, manifest, new=True) as scratch:
         if model and model.reference and model.copy:
             shutil.copyfile(model.reference.file, scratch / "embedder.onnx")
             manifest.embedder = None

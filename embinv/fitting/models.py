@@ -7,9 +7,9 @@ from embinv._util.files import sha256
 from embinv._util.progress import note
 from embinv.embedders.base import Embedder
 from embinv.errors import ModelError
-from embinv.fitting.presets import PRESETS
 from embinv.system.manifest import EmbedderFile, external_data
 from embinv.system.plugged import PluggedEmbedder, plugged, unavailable
+from embinv.system.presets import PRESETS
 from embinv.system.runtime import OnnxEmbedder, Scaling
 
 
@@ -30,6 +30,7 @@ def open_model(model: str, output: str | None = None) -> Model:
         return Model(plugged(model), None, kind.title or kind.name, kind.licence)
     if preset := PRESETS.get(model):
         note(f"{preset.title}, from huggingface.co/{preset.file.repo}. Licence: {preset.licence}.")
+        note("We have never run this preset on its real weights. If its faces look wrong, please report it.")
         embedder = OnnxEmbedder(preset.file.fetch(), output=output)
         file = EmbedderFile(
             repo=preset.file.repo, file=preset.file.name, sha256=preset.file.sha256, output=embedder.output

@@ -27,7 +27,7 @@ from embinv.vectors import accepted, unit
 
 FIRM_FMR = 0.001
 _FEWEST_PEOPLE = 20  # of a group, in each half
-_PHOTOS_EACH, _TEACHING_FACES = 3, 8000
+_TEACHING_FACES = 8000
 _PLAIN_PAIRS, _SHUFFLED_PAIRS = 100_000, 5000  # in a group. PE-MIU's comparator is slow.
 
 
@@ -55,10 +55,9 @@ def _model_labelled(bench: Bench, crops: np.ndarray, teaching: Sequence[Face]) -
 
 def _crowds(bench: Bench, labels: list[Label], lights: dict[str, np.ndarray], halves: np.ndarray) -> list[_Crowd]:
     people = bench.view2.people
-    turn = np.arange(len(people)) - np.searchsorted(people, people) if (np.diff(people) >= 0).all() else 0 * people
     crowds = []
     for name, listed in members(labels).items():
-        rows = np.array(listed)[turn[listed] < _PHOTOS_EACH]
+        rows = np.array(listed)
         counts = np.bincount(halves[np.unique(people[rows])], minlength=2)
         if counts.min() >= _FEWEST_PEOPLE and not name.startswith("Everyone"):
             crowds += [_Crowd(name + light, embeddings[rows], people[rows]) for light, embeddings in lights.items()]

@@ -49,18 +49,21 @@ class Reconstruction:
         chances = self.system.gender(list(readable.values())).tolist() if self.system.gender_probe else []
         return dict.fromkeys(rows) | dict(zip(readable, chances, strict=False))
 
-    def _fmr(self, wanted: float | None) -> float | None:
-        return next(map(float, self.system.thresholds()), None) if wanted is None else wanted
+    def _usual_fmr(self) -> float | None:
+        return next(map(float, self.system.thresholds()), None)
 
-    def accepted(self, fmr: float | None = None) -> bool | None:
+    def accepted(self, threshold: float | None = None) -> bool | None:
         """By default at the system's lowest FMR. With no threshold or no model, there is no verdict."""
-        fmr, similarity = self._fmr(fmr), self.similarity
-        return None if fmr is None or similarity is None else accepted(similarity, self.system.threshold(fmr))
+        threshold = next(iter(self.system.thresholds().values()), None) if threshold is None else threshold
+        return None if threshold is None or self.similarity is None else accepted(self.similarity, threshold)
 
-    def summary(self, fmr: float | None = None) -> dict[str, Any]:
-        """What `embinv invert --json` prints."""
-        system, similarity, fmr, passes = self.system, self.similarity, self._fmr(fmr), self.accepted(fmr)
-        threshold = None if fmr is None else system.threshold(fmr)
+    def summary(self, fmr: float | None = None, threshold: float | None = None) -> dict[str, Any]:
+        """What `embinv invert --json` prints: at this FMR, at this threshold, or else at the system's lowest FMR."""
+        system, similarity = self.system, self.similarity
+        if threshold is None:
+            fmr = self._usual_fmr() if fmr is None else fmr
+            threshold = None if fmr is None else system.threshold(fmr)
+        passes = self.accepted(threshold)
         exact = bool(restored(self.guess, self.original))
         distance = {"distance": similarity and -similarity} if system.metric == "euclidean" else {}
         return (

@@ -84,7 +84,7 @@ def _faces(audit: Audit, system: System, victims: np.ndarray) -> Image.Image:
     """The first victims as each step's attacker gets them back."""
     rows = []
     for number, row in enumerate((audit.unprotected, *audit.protections)):
-        name = f"{number}. {row.name}" if number and row.name.isascii() else f"{number or row.name}"
+        name = f"{number}. {row.name}" if number else row.name
         for victim, guesses in zip(victims, zip(*row.guesses.values(), strict=True), strict=False):
             rows.append([Tile(None, name), *_tiles(audit, system, np.array(guesses), victim, row.guesses)])
     caption = "Two victims a scheme. One face proves nothing, and a rejected one means only that this attacker failed."

@@ -10,12 +10,13 @@ from PIL import Image, ImageDraw, ImageFont
 
 from embinv.pipeline.reconstruction import reconstruct
 from embinv.protections.pemiu import PEMIU
+from embinv.reports.fonts import for_picture
 from embinv.reports.scores import score_text, threshold_text, verdict_text
 from embinv.system import System
 from embinv.vectors import accepted
 
 _CELL, _GAP, _LINE = 168, 6, 30
-_COLUMNS = 9
+_COLUMNS, _LONGEST = 9, 80
 _ALARM, _SOFT = "#b42318", "#475467"
 
 
@@ -38,10 +39,10 @@ def sheet(rows: Sequence[Sequence[Tile]], caption: str, system: System, threshol
     draw, font = ImageDraw.Draw(page), ImageFont.load_default(15)
     for top, tiles in zip(range(0, page.height, height), rows, strict=False):
         for left, tile in zip(range(_GAP, page.width, step), tiles, strict=False):
-            title = tile.above
-            while draw.textlength(title, font) > _CELL:  # The end of a file's name says most.
+            title, own_font = for_picture(" ".join(tile.above.split())[-_LONGEST:], 15)
+            while draw.textlength(title, own_font) > _CELL:  # The end of a file's name says most.
                 title = "..." + title[4:]
-            draw.text((left + _CELL / 2, top + _LINE / 2 + 3), title, "black", font, anchor="mm")
+            draw.text((left + _CELL / 2, top + _LINE / 2 + 3), title, "black", own_font, anchor="mm")
             if tile.picture is not None:
                 large = Image.fromarray(tile.picture).resize((_CELL, _CELL), Image.Resampling.LANCZOS)
                 page.paste(large, (left, top + _LINE))
@@ -52,6 +53,7 @@ def sheet(rows: Sequence[Sequence[Tile]], caption: str, system: System, threshol
                 draw.text(
                     middle, f"{score_text(tile.score, threshold, system.metric)} {verdict}", colour, font, anchor="mm"
                 )
+    caption, font = for_picture(caption, 15)
     draw.text((_GAP, page.height - _LINE / 2), caption, _SOFT, font, anchor="lm")
     return page
 

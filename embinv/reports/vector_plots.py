@@ -3,18 +3,16 @@
 import io
 import warnings
 from collections.abc import Callable
-from functools import cache
 
 import matplotlib
-from matplotlib import font_manager
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import PercentFormatter
 
+from embinv.reports.fonts import USUAL, as_number, font_with
 from embinv.reports.plots import Figure
 
 _DASHES = {"solid": "-", "dash": "--", "dot": ":", "dashdot": "-.", "longdash": (0, (8, 3))}
 _SYMBOLS = {"circle": "o", "square": "s", "diamond": "D", "triangle-up": "^", "x": "X", "cross": "P", "star": "*"}
-_FONT = "DejaVu Sans"
 _STYLE = {
     "svg.hashsalt": "embinv",
     "svg.fonttype": "none",
@@ -65,24 +63,14 @@ def _draw(figure: Figure, written: Callable[[str], str]) -> Canvas:
     return canvas
 
 
-@cache
-def _font_with(sign: str) -> str | None:
-    """The usual font, or else an installed one, that has this sign."""
-    fonts = sorted(font_manager.fontManager.ttflist, key=lambda font: (font.name != _FONT, font.name))
-    usable = (
-        font for font in fonts if "Last Resort" not in font.name and font.fname.lower().endswith((".ttf", ".ttc"))
-    )
-    return next((font.name for font in usable if font_manager.get_font(font.fname).get_char_index(ord(sign))), None)
-
-
 def vector_files(figure: Figure) -> dict[str, bytes]:
     """The file's content for each suffix. An SVG leaves its text to the viewer's fonts, and a PDF must bring them."""
     buffers = {"pdf": io.BytesIO(), "svg": io.BytesIO()}
-    fonts = {_FONT, *filter(None, (_font_with(sign) for sign in set(str(figure)) if not sign.isascii()))}
-    style = _STYLE | {"font.family": [*sorted(fonts, key=lambda name: (name != _FONT, name)), "sans-serif"]}
+    fonts = {USUAL, *filter(None, (font_with(sign) for sign in set(str(figure)) if not sign.isascii()))}
+    style = _STYLE | {"font.family": [*sorted(fonts, key=lambda name: (name != USUAL, name)), "sans-serif"]}
 
     def printable(text: str) -> str:
-        return "".join(sign if sign.isascii() or _font_with(sign) else f"[U+{ord(sign):04X}]" for sign in text)
+        return "".join(sign if sign.isascii() or font_with(sign) else as_number(sign) for sign in text)
 
     with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Data has no positive values|Glyph .* missing")

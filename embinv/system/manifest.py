@@ -85,6 +85,7 @@ class Manifest(BaseModel):
     length: int = 512
     scaling: Scaling = Scaling()
     metric: Metric = "cosine"
+    plane: list[float] | None = None  # for the Euclidean metric: see scale.py
     embedder: EmbedderFile | None = None
     plugin: str | None = None  # the name of an embedder that is Python code
     inverter_of: str | None = None  # a bundled system whose inverter is used where it lies
@@ -132,12 +133,17 @@ def is_occupied(folder: Path) -> bool:
 
 
 @contextmanager
-def writing(folder: Path, manifest: Manifest) -> Iterator[Path]:
-    """Yield a copy of a system's folder to change. With `manifest` as it is by then, it replaces the folder at once."""
+def writing(folder: Path, manifest: Manifest, *, new: bool = False) -> Iterator[Path]:
+    """Yield a copy of a system's folder to change. With `manifest` as it is by then, it replaces the folder at once.
+
+    A `new` one replaces nothing, even if another command has taken its name in the meantime.
+    """
     folder = folder.resolve()
     if not (folder / "system.json").exists() and is_occupied(folder):
         raise ModelError(f"{folder} holds other things than a system. Choose a new or empty folder.")
-    with atomic(folder, shared=True) as scratch:
+    if new and is_occupied(folder):
+        raise ModelError(f"Another command has just added {folder.name}. Run this one again with another --name.")
+    with atomic(folder, shared=True, replace=not new) as scratch:
         if folder.exists():
             shutil.copytree(folder, scratch)
         else:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from embinv.errors import DataError, ModelError
 from embinv.system import System, registry
+from embinv.system.presets import PRESETS
 from embinv.vectors import as_rows, unit
 
 _SAMPLE = 200
@@ -73,9 +74,11 @@ def system_of(embeddings: ArrayLike) -> System | None:
 
 
 def how_to_add(length: int) -> str:
+    presets = ", ".join(name for name, preset in PRESETS.items() if preset.length == length)
+    known = f" If it is one of the presets of that length, {presets}, `embinv add PRESET` is enough." * bool(presets)
     return (
         f"Teach embinv your model of length {length}: run `embinv samples DIR`, embed those portraits with it, and run "
-        "`embinv add --embeddings FILE --faces DIR --name NAME`."
+        f"`embinv add --embeddings FILE --faces DIR --name NAME`.{known}"
     )
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from embinv._util.files import bundled, clear_abandoned, home
+from embinv._util.files import bundled, check_writable, clear_abandoned, home
 from embinv.errors import ModelError, SettingError
 from embinv.system import System
 from embinv.system.manifest import MODEL_FILES, is_occupied
@@ -69,6 +69,7 @@ def new_folder(name: str) -> Path:
         raise SettingError(f"The name {name} is taken. Choose another with --name, or run `embinv remove {name}`.")
     if is_occupied(home() / name):
         raise SettingError(f"{home() / name} holds other files. Move them, or choose another name with --name.")
+    check_writable(home())
     return home() / name
 
 

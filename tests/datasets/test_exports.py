@@ -238,7 +238,7 @@ def repeated(times):
     ("write", "cause"),
     [
         (lambda path: path.write_bytes(ROWS.astype("f4").tobytes()), "raw numbers with no header"),
-        (lambda path: path.write_bytes(b"%PDF-1.4\1\2"), "neither a photo nor a file of embeddings"),
+        (lambda path: path.write_bytes(b"%PDF-1.4\1\2"), "neither a photo nor in a format"),
         (lambda path: path.write_text(json.dumps(RECORDS)[:-90]), "JSON is damaged"),
         (lambda path: path.write_text("[" * 100_000), "nested more than 32"),
         (pickled(repeated(20)), "nested more than 32 deep, or refers to itself"),

@@ -67,6 +67,8 @@ def _spaced(text: str) -> str:
 def from_text(text: str) -> np.ndarray | None:
     if "..." in text and re.search(r"\d,?\s+\.\.\.,?\s+-?\d", text):
         raise DataError("its vectors were saved as NumPy prints them, cut short with `...`. Save vector.tolist().")
+    if re.match(r"\s*\[\s*\[[-+\d.,e\s]{300,}\]\s*,\s*\[", text):
+        raise DataError("a cell holds several vectors. Export one vector a row.")
     if len(text := text.strip()) < 2 * FEWEST_NUMBERS:
         return None
     with suppress(ValueError), np.errstate(over="ignore"):
@@ -101,14 +103,20 @@ def as_vector(value: Any) -> np.ndarray | None:
     return value if is_row and len(value) >= FEWEST_NUMBERS else None
 
 
+def unwrapped(cell: Any) -> Any:
+    """A cell may hold its one vector as [[...]]."""
+    is_list = isinstance(cell, list) or (isinstance(cell, np.ndarray) and cell.dtype == object)
+    return cell[0] if is_list and len(cell) == 1 else cell
+
+
 def as_vectors(cells: Sequence[Any]) -> Sequence[np.ndarray | None]:
     """Plain lists of numbers are read at one go, which is several times faster."""
-    if all(isinstance(cell, str) and len(cell) >= 2 * FEWEST_NUMBERS for cell in cells):
+    if all(isinstance(cell, str) and len(cell) >= 2 * FEWEST_NUMBERS and "]," not in cell for cell in cells):
         with suppress(ValueError):
             rows = np.loadtxt(map(_spaced, cells), np.float32, comments=None, ndmin=2)
             if len(rows) == len(cells) and rows.shape[1] >= FEWEST_NUMBERS:
                 return list(rows)
-    return [as_vector(cell) for cell in cells]
+    return [as_vector(unwrapped(cell)) for cell in cells]
 
 
 def stacked(vectors: Sequence[np.ndarray | None]) -> np.ndarray:

@@ -1,26 +1,34 @@
 """Telling a file's format by its first bytes, whatever it is called, and having that format's library open it."""
 
+import errno
 import gzip
 import json
+import os
 import re
-import sqlite3
-import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
+from embinv._util.files import temporary_folder
 from embinv._util.textfile import Dialect
+from embinv.datasets.columns import names_people
 from embinv.datasets.exports import plain_pickle
 from embinv.datasets.exports.cells import WRAPPER, as_vector, as_vectors, from_bytes, stacked
 from embinv.datasets.exports.found import DEEPEST, Columns, Finds, check_size, too_deep
 from embinv.datasets.exports.frames import from_frame
+from embinv.datasets.exports.joins import people_through_join
 from embinv.datasets.exports.label_lists import read_columns
 from embinv.datasets.exports.layout import NoVectorsError
+from embinv.datasets.exports.printed import is_printed, read_printed
+from embinv.datasets.exports.sql_dumps import read_dump
+from embinv.datasets.exports.sql_statements import is_dump
+from embinv.datasets.exports.sqlite import read_sqlite
+from embinv.datasets.exports.stores import check_file
 from embinv.datasets.exports.text import read_table
 from embinv.datasets.exports.trees import Walker
 from embinv.errors import DataError
@@ -28,6 +36,16 @@ from embinv.errors import DataError
 _MOST_SQUEEZED, _BLOCK = 50, 1 << 24  # Numbers pack to a third. What packs this many times over is no data.
 _OLD_PICKLE = re.compile(rb"\((lp|dp)\d\n|\(\(|c[\w.]+\n\w+\n|[\]}]q[\0\1]")
 _PASTED = re.compile(r"\s*(?:[\w.]+ ?[=:] ?)?(?:[\w.]+\(|\w*\(\d+\) ?)?\s*[\[({]")
+_THE_MACHINES = {
+    errno.EACCES,
+    errno.EPERM,
+    errno.ENOSPC,
+    errno.EDQUOT,
+    errno.EROFS,
+    errno.ENOMEM,
+    errno.EIO,
+    errno.EFBIG,
+}
 _Frames = dict[str, pd.DataFrame]
 
 
@@ -79,6 +97,8 @@ def _hdf5(file: Any, node: Any, depth: int = 0) -> Any:
     if hasattr(node, "keys"):  # Links to other files are not followed.
         own = (name for name in node if name != "#refs#" and isinstance(node.get(name, getlink=True), h5py.HardLink))
         return {name: _hdf5(file, node[name], depth + 1) for name in own}
+    if isinstance(node, h5py.Datatype):
+        return None
     if "pandas_version" in node.parent.attrs:
         raise DataError("it is in pandas' own HDF5 layout. Save the frame with to_parquet or to_csv.")
     check_size(node.nbytes)
@@ -93,22 +113,18 @@ def _hdf5(file: Any, node: Any, depth: int = 0) -> Any:
     return array if kind not in (b"string", "string") else None
 
 
-def _sqlite(path: Path) -> _Frames:
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-        listed = "select name from sqlite_master where type = 'table' and rootpage > 0 and name not like 'sqlite_%'"
-        quoted = {name: name.replace('"', '""') for (name,) in database.execute(listed).fetchall()}
-        return {name: pd.read_sql(f'select * from "{quoted[name]}"', database) for name in quoted}
-
-
 def _parquet(path: Path) -> _Frames:
     import duckdb
 
-    exact = re.sub(r"[*?\[]", r"[\g<0>]", str(path.resolve()))  # DuckDB takes a path for a pattern.
+    files = [one for one in sorted(path.rglob("*.parquet")) if one.is_file() and not one.name.startswith(".")]
+    exact = [re.sub(r"[*?\[]", r"[\g<0>]", str(one.resolve())) for one in files or [path]]  # DuckDB takes patterns.
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-        sizes = "select sum(total_uncompressed_size), max(row_group_num_rows) from parquet_metadata(?)"
-        [(size, rows)] = database.execute(sizes, [exact]).fetchall()
+        [(size,)] = database.execute("select sum(total_uncompressed_size) from parquet_metadata(?)", [exact]).fetchall()
+        [(rows,)] = database.execute("select sum(num_rows) from parquet_file_metadata(?)", [exact]).fetchall()
         check_size(size or 0, rows or 0)
-        return {"": database.execute("select * from read_parquet(?, hive_partitioning = false)", [exact]).df()}
+        # In a folder of them, subfolders such as person=ann hold a column.
+        query = f"select * from read_parquet(?, union_by_name = true, hive_partitioning = {path.is_dir()})"
+        return {"": database.execute(query, [exact]).df()}
 
 
 def _workbook(path: Path, scratch: Path) -> _Sheets:
@@ -121,9 +137,15 @@ def _workbook(path: Path, scratch: Path) -> _Sheets:
     return sheets
 
 
+def _check_unpacked(size: int, path: Path) -> None:
+    check_size(size)
+    if size > 4 * _BLOCK + _MOST_SQUEEZED * path.stat().st_size:
+        raise DataError(f"it unpacks to over {_MOST_SQUEEZED} times its size. Unpack it yourself.")
+
+
 def _zipped(path: Path, scratch: Path) -> Any:
     with zipfile.ZipFile(path) as archive:
-        check_size(sum(member.file_size for member in archive.infolist()))
+        _check_unpacked(sum(member.file_size for member in archive.infolist()), path)
         names = [one.filename for one in archive.infolist() if not one.is_dir() and "__MACOSX" not in one.filename]
         if any(name.endswith("data.pkl") for name in names) and len(names) > 1:
             raise plain_pickle.NotPlainError("it is a pickle of torch's, which could run code.")
@@ -142,9 +164,7 @@ def _unpacked(packed: Any, path: Path, scratch: Path) -> Any:
     with packed, (plain := scratch / "unpacked").open("wb") as file:
         while block := packed.read(_BLOCK):
             file.write(block)
-            check_size(file.tell())
-            if file.tell() > 4 * _BLOCK + _MOST_SQUEEZED * path.stat().st_size:
-                raise DataError(f"it unpacks to over {_MOST_SQUEEZED} times its size. Unpack it yourself.")
+            _check_unpacked(file.tell(), path)
     return _parsed(plain, scratch)
 
 
@@ -167,6 +187,9 @@ def _json(text: str) -> Any:
 def _text(path: Path) -> Any:
     with Dialect.of(path).open(path) as file:
         start = file.read(1 << 16)
+        if is_printed(start):
+            file.seek(0)
+            return {"": read_printed(file)}
         if not _PASTED.match(start):  # A vector may also stand one number a line, or be a single line of base64.
             one = len(start) < 1 << 16 and all(len(line.split()) < 2 and "," not in line for line in start.splitlines())
             return vector if one and (vector := as_vector(start)) is not None else _Sheets({"": path})
@@ -190,7 +213,13 @@ def _parsed(path: Path, scratch: Path) -> Any:
     """Nested lists, dictionaries and arrays, or data frames or text tables by name."""
     import h5py
 
+    if path.is_dir():
+        return _parquet(path)
     start = _start(path)
+    check_file(path, start)
+    if is_dump(path):  # It is read as a stream, so it may have any size.
+        return read_dump(path)
+    check_size(path.stat().st_size)
     if start.startswith(b"\x93NUMPY"):
         with path.open("rb") as file:
             return _array(file, None if path.parent == scratch else path)
@@ -207,8 +236,10 @@ def _parsed(path: Path, scratch: Path) -> Any:
         return {name: part for name, part in loadmat(path, simplify_cells=True).items() if not name.startswith("__")}
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         return _workbook(path, scratch)
-    if reader := {b"SQLi": _sqlite, b"PAR1": _parquet}.get(start[:4]):
-        return reader(path)
+    if start.startswith(b"SQLite"):
+        return read_sqlite(path, scratch)
+    if start.startswith(b"PAR1"):
+        return _parquet(path)
     if re.match(rb"\x80[\2-\5]", start) or _OLD_PICKLE.match(start):
         return plain_pickle.loads(path.read_bytes())
     if from_bytes(start[: len(start) // 8 * 8]) is not None and re.search(rb"[\1-\10]", start):
@@ -216,29 +247,36 @@ def _parsed(path: Path, scratch: Path) -> Any:
             "it holds raw numbers with no header, so their type and length are unknown. Convert it with, for "
             "example: np.save('faces.npy', np.fromfile(FILE, 'float32').reshape(-1, 512))"
         )
-    if re.search(rb"[\1-\10]", start) or path.suffix.lower() in (".npy", ".npz", ".mat", ".parquet", ".xlsx", ".h5"):
-        raise DataError("it is damaged, or is neither a photo nor a file of embeddings in a format that embinv reads.")
+    if path.suffix.lower() in (".npy", ".npz", ".mat", ".parquet", ".xlsx", ".h5"):
+        raise DataError(f"it is damaged, or is no {path.suffix} file. Copy or save it again.")
+    if re.search(rb"[\1-\10]", start):
+        raise DataError("it is neither a photo nor in a format that embinv reads. Export its vectors as CSV or JSON.")
     return _text(path)
 
 
 @contextmanager
 def _opened(path: Path, wanted: str | None = None) -> Iterator[tuple[Any, Walker]]:
-    if not path.is_file():
+    if not path.exists():
         raise DataError(f"{path} is no file. Check the path.")
     try:
-        check_size(size := path.stat().st_size)
-        with tempfile.TemporaryDirectory() as scratch:
-            parsed = _parsed(path, Path(scratch))
-            unpacked = sum(file.stat().st_size for file in Path(scratch).iterdir())
-            is_packed = _start(path, 4) in (b"PK\3\4", b"PAR1", b"\x89HDF", b"MATL")
-            yield parsed, Walker(size * (50 if is_packed else 1) + unpacked, wanted)
+        with temporary_folder() as scratch:
+            parsed = _parsed(path, scratch)
+            size = sum(file.stat().st_size for file in (path, *path.rglob("*.parquet")))
+            unpacked = sum(file.stat().st_size for file in scratch.iterdir())
+            is_packed = path.is_dir() or _start(path, 4) in (b"PK\3\4", b"PAR1", b"\x89HDF", b"MATL", b"\x1f\x8b\x08\0")
+            yield parsed, Walker(size * (_MOST_SQUEEZED if is_packed else 1) + unpacked, wanted)
     except plain_pickle.NotPlainError as error:
         raise DataError(f"Cannot read {path}: {error} {_recipe(path)}") from error
     except DataError as error:
         raise DataError(f"Cannot read {path}: {error}") from error
     except RecursionError as error:
         raise DataError(f"Cannot read {path}: {too_deep()}") from error
+    except MemoryError as error:
+        raise DataError(f"There is too little free memory to read {path}. Give a sample of its people.") from error
     except Exception as error:  # Each format's library has errors of its own for a damaged file.
+        if isinstance(error, OSError) and error.errno in _THE_MACHINES:
+            remedy = "Check its permissions, and the space in the temporary folder."
+            raise DataError(f"Cannot read {path}: {os.strerror(error.errno)}. {remedy}") from error
         raise DataError(f"{path} is damaged ({type(error).__name__}). Copy or save it again.") from error
 
 
@@ -260,6 +298,15 @@ def _nests(record: Any) -> bool:
     )
 
 
+def _from_table(name: str, frames: _Frames, walker: Walker) -> Finds:
+    """One table of a database, with its people from another where it names none itself."""
+    finds = from_frame(frames[name], walker)
+    for found in finds.values():
+        if not any(map(names_people, found.columns)):
+            found.columns |= people_through_join(found.columns, {n: one for n, one in frames.items() if n != name})
+    return finds
+
+
 def open_tables(path: Path, wanted: str | None = None) -> Finds:
     with _opened(path, wanted) as (parsed, walker):
         found: dict[str, Finds] = {}
@@ -271,7 +318,7 @@ def open_tables(path: Path, wanted: str | None = None) -> Finds:
                     if len(parsed) == 1 or not isinstance(error, NoVectorsError):  # A workbook may hold notes too.
                         raise
         elif _is_frames(parsed):
-            found = {name: from_frame(frame, walker) for name, frame in parsed.items()}
+            found = {name: _from_table(name, parsed, walker) for name in parsed}
         else:
             found = {"": walker.tables(parsed) if (frame := _records(parsed)) is None else from_frame(frame, walker)}
         several = sum(map(bool, found.values())) > 1

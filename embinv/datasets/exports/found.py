@@ -13,6 +13,7 @@ MOST_BYTES, MOST_ROWS, DEEPEST = 4_000_000_000, 1_000_000, 32
 FEWEST_NUMBERS = 32  # A shorter list is a box or a few landmarks.
 USUAL_LENGTHS = (64, 128, 192, 256, 384, 512, 768, 1024, 2048, 2622, 4096)
 VECTOR_NAME = re.compile(r"emb|encod|descri|feat|vec|repr|templ|^(values?|x|data|arr_\d+)$", re.I)
+_MISSING = ("nan", "NaN", "<NA>", "NaT", "\\N", "NULL", "null")
 Columns = dict[str, list[str]]
 
 
@@ -37,7 +38,7 @@ def label_text(value: Any) -> str:
     """One spelling for a label, so that 7, 7.0 and "7" are one person. A missing one is empty."""
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     text = " ".join(unicodedata.normalize("NFKC", text).strip("\0").split())
-    return "" if value is None or text in ("nan", "NaN", "<NA>", "NaT") else _whole(text)
+    return "" if value is None or text in _MISSING else _whole(text)
 
 
 def check_size(size: int, rows: int = 0) -> None:

@@ -2,14 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Sequence, Sized
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from embinv.datasets.exports.cells import as_vector, as_vectors, stacked
+from embinv.datasets.exports.cells import as_vector, as_vectors, stacked, unwrapped
 from embinv.datasets.exports.found import FEWEST_NUMBERS, Columns, Finds, Found, label_text
 from embinv.datasets.exports.trees import Walker
 
@@ -34,8 +34,9 @@ def runs(headings: Sequence[str], numeric: Sequence[bool]) -> dict[str, list[int
 
 def holds_vectors(cells: Sequence[Any]) -> bool:
     """Of a column's first cells."""
-    given = [cell for cell in cells if not isinstance(cell, float | None) and len(str(cell)[:9]) > 8][:_SAMPLE]
-    return 2 * sum(as_vector(cell) is not None for cell in given) > len(given)
+    long_enough = (cell for cell in cells if isinstance(cell, Sized) and (not isinstance(cell, str) or len(cell) > 8))
+    given = list(islice(long_enough, _SAMPLE))
+    return 2 * sum(as_vector(unwrapped(cell)) is not None for cell in given) > len(given)
 
 
 def from_frame(frame: pd.DataFrame, walker: Walker) -> Finds:

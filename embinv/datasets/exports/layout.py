@@ -1,9 +1,9 @@
 """The layout of a text table, from its first rows: any title, any header, and which columns hold numbers."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +33,18 @@ def is_data(cells: list[str]) -> bool:
     return not (np.diff(numbers) == 1).all()
 
 
+def _line_of_units(head: list[tuple[int, list[str]]]) -> int:
+    """A row just below the header may give each number's unit or type, which is the same for all. 0 if none does."""
+    for (_, above), (line, cells) in pairwise(head):
+        if is_data(above):
+            break
+        unit, count = Counter(cells).most_common(1)[0]
+        is_missing_vector = unit.casefold() in ("", "nan", "0", "0.0", "null", "\\n")
+        if count >= FEWEST_NUMBERS and len(set(above)) > len(cells) / 2 and not is_missing_vector:
+            return line
+    return 0
+
+
 @dataclass(frozen=True)
 class Layout:
     skipped: int  # lines above the first row
@@ -42,6 +54,12 @@ class Layout:
     @classmethod
     def of(cls, path: Path, dialect: Dialect) -> "Layout":
         head = list(islice(dialect.rows(path), _HEAD))
+        units = _line_of_units(head)
+        layout = cls._of([(line, cells) for line, cells in head if line != units])
+        return replace(layout, skipped=max(layout.skipped, units))
+
+    @classmethod
+    def _of(cls, head: list[tuple[int, list[str]]]) -> "Layout":
         if (start := next((at for at, (_, cells) in enumerate(head) if is_data(cells)), None)) is None:
             raise NoVectorsError
         width = len(head[start][1])

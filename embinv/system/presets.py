@@ -12,6 +12,7 @@ class Preset:
     licence: str
     file: HubFile
     scaling: Scaling = Scaling()
+    length: int = 512
 
 
 PRESETS = {
@@ -33,6 +34,26 @@ PRESETS = {
             "recognition/model.onnx",
             "4c06341c33c2ca1f86781dab0e829f88ad5b64be9fba56e56bc9ebdefc619e43",
         ),
+    ),
+    "buffalo-s": Preset(
+        "InsightFace's small model w600k_mbf (buffalo_s and buffalo_sc)",
+        "non-commercial research only",
+        HubFile(
+            "immich-app/buffalo_s",
+            "recognition/model.onnx",
+            "9cc6e4a75f0e2bf0b1aed94578f144d15175f357bdc05e815e5c4a02b319eb4f",
+        ),
+    ),
+    "sface": Preset(
+        "SFace, of OpenCV's model zoo",
+        "Apache-2.0",
+        HubFile(
+            "opencv/face_recognition_sface",
+            "face_recognition_sface_2021dec.onnx",
+            "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
+        ),
+        Scaling(mean=(0.0,), std=(1.0,)),
+        length=128,
     ),
     "auraface": Preset(
         "AuraFace",
