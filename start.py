@@ -1,6 +1,7 @@
 """Set up a virtual environment, then open the explorer or run the tests. It needs only Python 3.10 or later.
 
 python3 start.py [options of embinv serve]
+python3 start.py COMMAND [options], for any other command of embinv, such as invert
 python3 start.py test [options of pytest]
 """
 
@@ -17,11 +18,12 @@ PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/pyt
 
 
 def advice() -> str:
-    if sys.platform == "darwin" and int(platform.mac_ver()[0].partition(".")[0]) < 13:
-        return "embinv needs macOS 13 or later, since its libraries have no wheels for older ones."
+    oldest = 13 if platform.machine() == "x86_64" else 14
+    if sys.platform == "darwin" and int(platform.mac_ver()[0].partition(".")[0]) < oldest:
+        return f"embinv needs macOS {oldest} or later on this Mac, since its libraries have no wheels for older ones."
     if sys.platform == "darwin" and platform.machine() == "x86_64":
         return "Intel Macs have no torch, which training and the tests need. The explorer runs without it."
-    return "If it found no matching version, see the supported machines in docs/usage.md. Else check the connection."
+    return "If it found no matching version, see the supported machines in docs/reference.md. Else check the connection."
 
 
 def install(extras: str) -> None:
@@ -61,7 +63,9 @@ def main(arguments: list[str]) -> int:
         tests = ["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *arguments[1:]]
         return subprocess.call([PYTHON, "-m", *tests], cwd=ROOT, env=os.environ | one_thread)
     install("")
-    command = [str(PYTHON), "-m", "embinv", "serve", "--browser", *arguments]
+    if not arguments or arguments[0].startswith("-"):
+        arguments = ["serve", "--browser", *arguments]
+    command = [str(PYTHON), "-m", "embinv", *arguments]
     return subprocess.call(command) if os.name == "nt" else os.execv(PYTHON, command)
 
 

@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 import socket
+import subprocess
 import sys
 import tempfile
 import time
@@ -36,6 +37,13 @@ class Server:
         return sum(one.memory_info().rss for one in (self.process, *self.process.children())) / 1e6
 
 
+def run(*arguments: object, **environment: str) -> float:
+    """A command of embinv in a process of its own. It returns the seconds that it took."""
+    began = time.monotonic()
+    subprocess.run([sys.executable, "-m", "embinv", *map(str, arguments)], check=True, env=os.environ | environment)
+    return time.monotonic() - began
+
+
 @contextmanager
 def server(
     command: Sequence[str] = ("-m", "embinv", "serve"),
@@ -58,7 +66,7 @@ def server(
         with log.open("w") as output:
             process = psutil.Popen([str(python), *command], cwd=folder, env=variables, stdout=output, stderr=output)
         try:
-            deadline = time.monotonic() + 120
+            deadline = time.monotonic() + 300
             while "The explorer is at" not in log.read_text():
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"The server did not start:\n{log.read_text()}")

@@ -1,8 +1,6 @@
 """From stored embeddings to faces: dlib's own encodings, telling systems apart, fitting on samples, and reading."""
 
 import argparse
-import subprocess
-import sys
 import tempfile
 import time
 from itertools import cycle
@@ -12,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 import embinv
+from benchmarks.harness import run
 from benchmarks.judge import mated_crops
 from embinv._util.cache import resumable
 from embinv.datasets.embedding_files import read_embeddings
@@ -23,12 +22,6 @@ from embinv.photo.find import find_faces
 from embinv.system import System
 from embinv.system.origin import check_origin
 from embinv.vectors import restored
-
-
-def _run(*arguments: object) -> float:
-    began = time.monotonic()
-    subprocess.run([sys.executable, "-m", "embinv", *map(str, arguments)], check=True)
-    return time.monotonic() - began
 
 
 def _passes(system: System, row: np.ndarray) -> bool:
@@ -106,12 +99,12 @@ def samples(options: argparse.Namespace) -> None:
     real, base, (lfw, *names) = embinv.load(options.systems[0]), embinv.load(), _mated(options)
     with tempfile.TemporaryDirectory() as scratch:
         folder, file = Path(scratch, "samples"), Path(scratch, "samples.npz")
-        _run("samples", folder)
+        run("samples", folder)
         photos = {face.name: embinv.read_photo(face.read()) for face in catalogue([folder])}
         print({name: f"{share:.1%}" for name, share in _detected([*photos.values()][:400]).items()})
         # A user's pipeline aligns the portraits for itself.
         np.savez(file, embeddings=real.embed(np.stack([*map(embinv.align, photos.values())])), names=[*photos])
-        print(f"add took {_run('add', '--embeddings', file, '--faces', folder, '--name', 'from-samples'):.0f} s")
+        print(f"add took {run('add', '--embeddings', file, '--faces', folder, '--name', 'from-samples'):.0f} s")
     first, second = (real.embed(lfw.crops(side)[1]) for side in names)
     female = np.array([lfw.labels.of(name).female for name in names[0]], float)
     biohash = embinv.protection("biohash")
@@ -131,7 +124,7 @@ def samples(options: argparse.Namespace) -> None:
             figures[f"unshuffled at K = {size}"] = restored(guess.embeddings, first[:50])
         shares = ", ".join(f"{what} {np.mean(outcomes):.1%}" for what, outcomes in figures.items())
         print(f"{system.name}: threshold {system.threshold():.3f}, {shares}")
-    _run("remove", "from-samples")
+    run("remove", "from-samples")
 
 
 def _detected(photos: list[np.ndarray]) -> dict[str, float]:

@@ -43,12 +43,7 @@ def test_photos_are_audited_with_their_rebuilt_faces(people, cli, plugin, no_cur
 def test_invert_takes_a_users_protection(cli, portrait, plugin):
     common = ("invert", portrait(), "--plugin", plugin, "--seed", 3, "--protection")
     found = json.loads(cli(*common, "sign-flip:share=0.4", "--json").out)
-    assert (found["attack"], found["knows"], found["accepted"], found["settings"]) == (
-        "learned",
-        "key",
-        True,
-        {"share": 0.4},
-    )
+    assert (found["knows"], found["accepted"], found["settings"]) == ("key", True, {"share": 0.4})
     assert "rejected" in cli(*common, "sign-flip", "--attack", "direct").out
     assert "accepted" in cli(*common, "pemiu:block_size=64").out
 

@@ -88,7 +88,7 @@ def test_a_shared_link_opens_its_setting_and_saves_a_figure(page, portrait):
 
 def test_a_retired_system_is_in_the_menu_only_while_a_link_has_chosen_it(page, system):
     opened(page, "system=elasticface-mini")
-    menu = page.locator("select[data-setting=system]").first
+    menu = page.locator("#system")
     expect(menu.locator("option", has_text="retired")).to_have_text(["elasticface-mini (retired)"])
     menu.select_option(system.name)
     expect(menu.locator("option")).to_have_text(current_systems())
@@ -357,7 +357,7 @@ def test_whitening_follows_the_fmr_and_a_regression_shows_no_blocks(page):
     expect(page.locator("#row-guess")).to_be_hidden()
     before = page.inner_text("#det-about").partition("turns away")[2][:6]
     page.select_option("#fmr", "0.01")
-    expect(page.locator("#det-about")).to_contain_text("FMR 1%. It turns away")
+    expect(page.locator("#det-about")).to_contain_text("lets in 1% of strangers turns away")
     expect(page.locator("#det-about")).not_to_contain_text(f"turns away{before}")
 
 

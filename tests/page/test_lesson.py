@@ -1,6 +1,7 @@
 """Each step's claims against the screen, after the visitor has changed everything that the step could rest on."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -8,7 +9,7 @@ from playwright.sync_api import expect
 from benchmarks import harness
 from benchmarks.harness import settle
 
-STEPS = json.loads((harness.ROOT / "embinv/web/lesson.json").read_text())
+STEPS = json.loads((harness.ROOT / "embinv/page/lesson.json").read_text())
 KEYLESS, HASHES = ("pemiu", "cosine-noise", "ive", "ironmask"), ("biohash", "mlp-hash", "iom-grp")
 
 
@@ -21,15 +22,15 @@ CLAIMS = [
     [{"#embedding-about": "512 numbers"}],
     [{"#verdict": "Accepted", "#template-about": "nothing has moved"}],
     [{"#verdict": "Accepted", "#strip button:nth-child(8)": "✓"}, ("#p", "End"), {"#verdict": "Rejected"}],
-    [{"#k-about": "4.6 bits"}, ("#k", "Home"), {"#k-about": "117.7 bits", "#det-about": "K = 16"}],
+    [{"#k-about": "24 orders"}, ("#k", "Home"), {"#k-about": "36-digit", "#det-about": "K = 16"}],
     [{"#verdict": "Rejected", "#p-about": "as deployed"}],
     [{"[data-probe=original] .accuracy": "9", "#verdict": "Rejected"}],
-    [{"#verdict": "Accepted"}, ("#attack", "s"), {"#guess-about": "tried 2,048 seeds", "#verdict": "Accepted"}],
+    [{"#verdict": "Accepted"}, ("#attack", "g"), {"#guess-about": "tried 2,048 seeds", "#verdict": "Accepted"}],
     [{"#guess-about": "is sure of this order, which is right", "#verdict": "Accepted"}],
     [{"#match-protected .verdict": "Match: linked", "#match-attacked .verdict": "Accepted"}],
     [cells(KEYLESS, "template", "Attacker wins") | cells((*HASHES, "ckks"), "template", "Attacker fails")],
     [cells((*KEYLESS, *HASHES, "ckks"), "key", "Attacker wins")],
-    [("#pairs", "End"), cells(HASHES, "pairs", "Attacker wins") | cells(["ckks"], "pairs", "Attacker fails")],
+    [cells(["ckks"], "pairs", "Attacker fails")],
     [{"#protection-ckks .costs": "236 kB", "#grid-about": "takes 2 kB"}],
     [
         {"#asking .cell": "Attacker wins"},
@@ -63,8 +64,30 @@ def test_every_step_is_true_and_in_view(size, page):
                 continue
             for part, words in claim.items():
                 expect(page.locator(part)).to_contain_text(words)
+        expect(page.locator("#lesson .copy-link")).to_be_in_viewport(ratio=1)
         page.click("#lesson-next")
     expect(page.locator("#lesson")).to_be_hidden()
+    assert "example=biden" in page.url
+
+
+def test_the_numbers_that_a_step_states_are_the_fewest_that_do_what_it_says(page):
+    def answer(step):
+        page.goto(f"/?step={step}")
+        expect(page.locator("#lesson-count")).to_contain_text(f"{step} of")
+        return page.text_content("#lesson-answer").replace(",", "")
+
+    def rate(query, cell):
+        page.goto(f"/?tab=compare&details=1&{query}")
+        expect(page.locator(f"{cell} .rate")).to_contain_text("Wins for")
+        return int(re.search(r"(\d+)%", page.inner_text(f"{cell} .rate"))[1])
+
+    counts = re.search(r"(\d+) pairs from BioHash (\d+) from IoM-GRP and (\d+) from MLP-Hash", answer(12)).groups()
+    for name, count in zip(("biohash", "iom-grp", "mlp-hash"), map(int, counts), strict=True):
+        rates = [rate(f"pairs={pairs}", f"#protection-{name} [data-level=pairs]") for pairs in (count // 2, count)]
+        assert rates[0] < 90 <= rates[1]
+    scores = int(re.search(r"(\d+) of them", answer(14))[1])
+    rates = [rate(f"protection=ckks&tries={tries}", "#asking") for tries in (scores // 2, scores)]
+    assert rates[0] < 90 <= rates[1]
 
 
 def test_a_step_brings_its_own_pair_back_and_lesson_returns_to_it(page, portrait):

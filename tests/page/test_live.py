@@ -90,6 +90,8 @@ def test_a_followed_face_gives_the_embedding_of_its_upload_and_a_lost_one_is_sou
     for phase in (0, 0.2):
         picture = to_uri(photo := frame_of("obama", phase), "jpeg")
         found = post(f"{server.url}embinv/live", frame | {"picture": picture, "landmarks": found["landmarks"]})
+        # 0.98 cannot hold: noise in a photo's lowest bit alone moves its landmarks that far. This frame is a JPEG, and
+        # its face is followed from the frame before.
         assert system.embed(embinv.align(photo)[None])[0] @ found["embedding"] > 0.9
         assert found.get("count") == (None if phase else 1)
 
@@ -105,17 +107,47 @@ def test_a_stalled_server_is_named_and_no_control_lies_meanwhile(page, server, p
         page.click("#deployed")
         expect(page.locator("#p-value")).to_have_text("…")
         expect(page.locator("#notice")).to_contain_text("did not answer")
+        expect(page.locator("#working span")).to_be_empty()
     finally:
         server.process.send_signal(signal.SIGCONT)
     expect(page.locator("#credit")).to_have_text("Your photo")
     settle(page)
-    expect(page.locator("#working")).to_be_empty()
+    expect(page.locator("#working span")).to_be_empty()
 
 
-def test_https_needs_no_certificate_and_leaves_no_key_behind(browser):
-    with harness.server(["-m", "embinv", "serve", "--https"]) as running:
-        page = browser.new_page(ignore_https_errors=True)
-        page.goto(running.url.replace("http", "https"))
-        settle(page)
-        assert not running.files() and "fingerprint" in running.log.read_text()
-        page.close()
+def test_https_keeps_its_certificate_between_starts_and_leads_plain_http_to_itself(browser, tmp_path):
+    said = []
+    for _ in range(2):
+        with harness.server(["-m", "embinv", "serve", "--https"], EMBINV_CACHE=str(tmp_path)) as running:
+            page = browser.new_page(ignore_https_errors=True)
+            page.goto(f"{running.url}?k=64")
+            settle(page)
+            assert page.url.startswith("https://") and page.inner_text("#k-value") == "64"
+            said += [line for line in running.log.read_text().splitlines() if "fingerprint" in line]
+            page.close()
+    [kept] = tmp_path.glob("certificates/*")
+    assert said[0] == said[1] and kept.stat().st_mode & 0o077 == 0
+
+
+def test_an_open_prompt_and_an_unplugged_camera_are_named_and_a_double_click_stops_for_good(page):
+    page.add_init_script(STREAMS)
+    page.goto("/")
+    start(page)
+    page.dblclick("#live")
+    page.wait_for_function(f"{ALL_OFF} && streams.length === 1")
+    start(page)
+    page.evaluate("streams.at(-1).getTracks()[0].dispatchEvent(new Event('ended'))")
+    expect(page.locator("#notice")).to_contain_text("unplugged")
+    page.evaluate("() => { navigator.mediaDevices.getUserMedia = () => new Promise(() => {}); }")
+    page.click("#live")
+    expect(page.locator("#notice")).to_contain_text("asking whether")
+
+
+def test_no_face_stays_once_everybody_has_left(page):
+    page.goto("/")
+    start(page)
+    page.route("**/live", lambda route: route.fulfill(json={"count": 0}))
+    expect(page.locator("#no-face")).to_be_visible()
+    for part in ("#reconstruction", "#verdict", "#rebuilt-about", "#probe-table"):
+        expect(page.locator(part)).to_be_hidden()
+    expect(page.locator("#credit")).not_to_contain_text("following")
