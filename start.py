@@ -23,7 +23,9 @@ def advice() -> str:
         return f"embinv needs macOS {oldest} or later on this Mac, since its libraries have no wheels for older ones."
     if sys.platform == "darwin" and platform.machine() == "x86_64":
         return "Intel Macs have no torch, which training and the tests need. The explorer runs without it."
-    return "If it found no matching version, see the supported machines in docs/reference.md. Else check the connection."
+    return (
+        "If it found no matching version, see the supported machines in docs/reference.md. Else check the connection."
+    )
 
 
 def install(extras: str) -> None:

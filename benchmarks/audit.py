@@ -1,4 +1,4 @@
-"""The time and memory of `embinv audit`, with the README's plugin and with all protections.
+"""The time and memory of `embinv audit`, with the walkthrough's plugin and with all protections.
 
 EMBINV_THREADS=1 times it on one thread. Runs that print the same mark gave the same figures.
 """
@@ -30,7 +30,7 @@ def run(count: int, root: Path, *, plugin: bool) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         path, mine = Path(scratch, "made-up.npz"), Path(scratch, "mine.py")
         np.savez(path, embeddings=rows, people=people, gender=np.where(rows[people * PHOTOS, 0] > 0, "female", "male"))
-        mine.write_text(re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[0])
+        mine.write_text(re.findall(r"```python\n(.*?)```", (ROOT / "docs/audit.md").read_text("utf-8"), re.DOTALL)[0])
         command = [sys.executable, "-m", "embinv", "audit", str(path), "--out", scratch]
         command += ["--plugin", str(mine), "--protection", "sign-flip"] * plugin
         began, peak = time.perf_counter(), 0

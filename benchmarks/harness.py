@@ -37,10 +37,11 @@ class Server:
         return sum(one.memory_info().rss for one in (self.process, *self.process.children())) / 1e6
 
 
-def run(*arguments: object, **environment: str) -> float:
+def run(*arguments: object, quiet: bool = False, **environment: str) -> float:
     """A command of embinv in a process of its own. It returns the seconds that it took."""
     began = time.monotonic()
-    subprocess.run([sys.executable, "-m", "embinv", *map(str, arguments)], check=True, env=os.environ | environment)
+    command = [sys.executable, "-m", "embinv", *map(str, arguments)]
+    subprocess.run(command, check=True, env=os.environ | environment, stdout=subprocess.DEVNULL if quiet else None)
     return time.monotonic() - began
 
 

@@ -1,16 +1,19 @@
-"""Rewrite the docs' tables and sheets from the committed results and weights. Run it whenever they change."""
+"""Rewrite the docs' tables, outputs and sheets from the committed results and weights. Run it whenever they change."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+import tempfile
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
+from PIL import Image
+
 import embinv
+from benchmarks import walkthroughs
 from embinv.datasets.examples import load_examples
 from embinv.measures.results import Evaluation
 from embinv.measures.stored import evaluation_of
 from embinv.page.config import published_results
-from embinv.paper.groups import POOR_PHOTOS
 from embinv.paper.report import evaluation_report
 from embinv.protections import default_protections
 from embinv.reports.sheets import film_strip
@@ -19,10 +22,11 @@ from embinv.system.registry import current_systems
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", ROOT / "docs/results.md"]
-_BLOCK = re.compile(r"(<!-- (table|protections|system): ([^>]*) -->\n).*?(<!-- end -->)", re.DOTALL)
+_BLOCK = re.compile(r"(<!-- (table|protections|system|strangers): ([^>]*) -->\n).*?(<!-- end -->)", re.DOTALL)
+PICTURES = {"faces.png": "faces.jpg", "report/faces.png": "audit.jpg"}  # of the walkthroughs
 SIZES = ("K = 128", "K = 64", "K = 32", "K = 16")
-GROUPS = ("Black", "East Asian", "Indian", "Latino_Hispanic", "Middle Eastern", "Southeast Asian", "White")
-WHITENED = {size: embinv.PEMIU(size, whiten=True).spec for size in (128, 64, 32, 16)}
+WHITENED = {size: embinv.PEMIU(size, whiten=True).spec for size in (32, 16)}
+POOR = ("Clean", "Blocky", "Small, dim, noisy and compressed")
 Row = tuple[str, str, str, str]  # a title, then the table, row and column of `embinv evaluate` that fill it
 
 
@@ -32,49 +36,34 @@ def _each(rows: Iterable[str], title: str, table: str, column: str) -> list[Row]
 
 TABLES: dict[str, list[Row]] = {
     "headline": [
-        ("Equal error rate, unprotected", "table-1", "Unprotected", "EER"),
-        ("Reconstructions accepted, unprotected", "table-1", "Unprotected", "RSR at FMR 0.1%"),
-        ("The same against another photo", "other-photo", "Unprotected", "RSR at FMR 0.1%"),
-        ("Accepted from PE-MIU at K = 32, the paper's attacker", "table-1", "K = 32", "RSR at FMR 0.1%"),
-        ("Accepted from PE-MIU at K = 32, `unshuffle`", "unshuffle", "K = 32", "RSR at FMR 0.1%"),
-        ("BioHash, with one template", "verdicts", "biohash:bits=512", "template"),
-        ("BioHash, with the whole database", "verdicts", "biohash:bits=512", "database"),
-        ("Accepted from BioHash, with 128 leaked pairs", "attacks", "biohash:bits=512 / leaked-pairs", "RSR"),
-        ("Accepted from IronMask, with the template alone", "attacks", "ironmask:alpha=16 / codeword-search", "RSR"),
+        ("With no protection", "table-1", "Unprotected", "RSR at FMR 0.1%"),
+        ("PE-MIU at K = 32, the paper's attacker", "table-1", "K = 32", "RSR at FMR 0.1%"),
+        ("PE-MIU at K = 32, solving for the order", "unshuffle", "K = 32", "RSR at FMR 0.1%"),
+        ("BioHash, with 128 leaked pairs", "attacks", "biohash:bits=512 / leaked-pairs", "RSR"),
     ],
-    "recognition": _each(("Unprotected", *SIZES), "EER", "table-1", "EER")
-    + _each(("Unprotected", "K = 16"), "FNMR", "table-1", "FNMR at FMR 0.1%")
-    + _each(("Unprotected", "K = 16"), "D_sys", "linking", "D_sys"),
-    "reversibility": [
+    "paper": [
+        *_each(("Unprotected", "K = 32", "K = 16"), "EER", "table-1", "EER"),
+        *_each(("Unprotected",), "FNMR", "table-1", "FNMR at FMR 0.1%"),
         *_each(("Unprotected", *SIZES), "RSR", "table-1", "RSR at FMR 0.1%"),
         ("RSR against another photo, unprotected", "other-photo", "Unprotected", "RSR at FMR 0.1%"),
-        *((f"RSR at P = N, K = {k}", f"table-3-{k}", f"P = {512 // k}", "RSR at FMR 0.1%") for k in (128, 64, 32, 16)),
+        *_each(("Unprotected", "K = 32"), "Gender by SVM", "table-2-within", "rbf"),
+        *_each(("K = 16",), "Linkability", "linking", "D_sys"),
     ],
-    "gender": [
-        ("The page's probe, LFW originals", "other-photo", "Unprotected", "Gender probe on the template"),
-        ("The page's probe, held-out FairFace", "groups", "Everyone", "Gender probe"),
-        *_each(("Unprotected", "K = 128", "K = 32"), "RBF SVM within reconstructions", "table-2-within", "rbf"),
+    "unshuffle": [
+        *_each(SIZES[2:], "Restored", "unshuffle", "Restored exactly"),
+        *((f"Whitened: restored, K = {k}", "attacks", f"{one} / unshuffle", "Restored") for k, one in WHITENED.items()),
+        *((f"Whitened: EER, K = {k}", "protections", one, "EER, stolen token") for k, one in WHITENED.items()),
     ],
-    "unshuffle": _each(SIZES, "Restored", "unshuffle", "Restored exactly")
-    + _each(SIZES[2:], "Its verdict is right", "unshuffle", "Its verdict is right")
-    + _each(SIZES[2:], "Mean seconds on one core", "unshuffle", "Mean seconds")
-    + _each(SIZES, "RSR", "unshuffle", "RSR at FMR 0.1%"),
-    "whitened": [(f"Restored, K = {k}", "attacks", f"{spec} / unshuffle", "Restored") for k, spec in WHITENED.items()]
-    + [(f"EER, K = {k}", "protections", spec, "EER, stolen token") for k, spec in WHITENED.items()],
-    "groups": [
-        (f"{group}: {what.lower()}", "groups", group, what)
-        for what in ("Similarity", "Gender probe")
-        for group in GROUPS
+    "firm": [
+        ("The firm threshold", "firm", "Unprotected", "Threshold"),
+        ("Strangers above it, in the worst group", "firm", "Unprotected", "Worst FMR"),
+        ("Genuine pairs above it", "firm", "Unprotected", "Genuine pairs above it"),
+        ("Strangers, at K = 32", "firm", "K = 32", "Worst FMR"),
+        ("Genuine pairs, at K = 32", "firm", "K = 32", "Genuine pairs above it"),
     ],
-    "group-errors": [
-        *((f"FMR, {one}", "groups", one, "FMR") for g in GROUPS for one in (f"{g}, female", f"{g}, male")),
-        *(
-            (f"{rate}, LFW, {one}", "groups", f"LFW: {one}", rate)
-            for rate in ("FMR", "FNMR")
-            for one in ("female", "male")
-        ),
+    "poor-photos": [
+        (f"{rate}, {name.lower()}", "poor-photos", name, rate) for rate in ("FMR", "FNMR") for name in POOR
     ],
-    "poor-photos": [(f"{rate}: {name}", "poor-photos", name, rate) for rate in ("FMR", "FNMR") for name in POOR_PHOTOS],
 }
 
 
@@ -118,6 +107,18 @@ def _system(block: str) -> str:
     return _markdown(["", *columns], ([_short(n), *(found[n].get(c, Cell()).text() for c in columns)] for n in names))
 
 
+def _strangers(gender: str) -> str:
+    """The FMR in each group of one gender, on clean photos and then on dim ones."""
+    found = {name: one["strangers"] for name, one in _results().items() if "strangers" in one}
+    groups = dict.fromkeys(group for own in found.values() for group in own if group.endswith(gender))
+
+    def both(own: dict[str, dict[str, Cell]], group: str) -> str:
+        return ", ".join(own[name]["FMR"].text() for name in (group, f"{group}, dim") if name in own)
+
+    rows = ([group.replace("_", " "), *(both(own, group) for own in found.values())] for group in groups)
+    return _markdown(["FMR: clean, dim", *found], rows)
+
+
 def _table(name: str) -> str:
     results, found = _results(), _results().values()
     rows = []
@@ -131,13 +132,20 @@ def _table(name: str) -> str:
 
 
 def filled(text: str) -> str:
-    fill: dict[str, Callable[[str], str]] = {"table": _table, "protections": _protections, "system": _system}
+    fill = {"table": _table, "protections": _protections, "system": _system, "strangers": _strangers}
     return _BLOCK.sub(lambda block: f"{block[1]}\n{fill[block[2]](block[3])}\n{block[4]}", text)
 
 
 def main() -> None:
     for page in PAGES:
         page.write_text(filled(page.read_text(encoding="utf-8")), encoding="utf-8")
+    for page in walkthroughs.PAGES:
+        with tempfile.TemporaryDirectory() as scratch:
+            text = walkthroughs.with_output(page.read_text(encoding="utf-8"), Path(scratch))
+            page.write_text(text, encoding="utf-8")
+            for written, name in PICTURES.items():
+                if Path(scratch, written).exists():
+                    Image.open(Path(scratch, written)).convert("RGB").save(ROOT / "docs/images" / name, quality=85)
     faces = [example.face for example in load_examples().values()][:4]
     for name in current_systems():
         if (system := embinv.load(name)).cannot_embed:

@@ -15,7 +15,8 @@ import numpy as np
 
 from benchmarks.classroom import VISITORS, post
 from benchmarks.harness import ROOT, chromium, jpeg, server
-from benchmarks.page import SHOWN, explore
+from benchmarks.page import served, with_camera
+from benchmarks.timing import SHOWN
 
 PAPER = ("verification", "reversibility", "gender", "complexity", "attackers")
 
@@ -73,8 +74,8 @@ def main() -> None:
     options = parser.parse_args()
     roots = (options.earlier.resolve(), ROOT)
     if options.runs:
-        with chromium() as browser:
-            runs = [[explore(browser, root) for root in roots] for _ in range(options.runs)]
+        with with_camera() as browser:
+            runs = [[served(browser, root) for root in roots] for _ in range(options.runs)]
         for name in runs[0][0]:
             before, now = np.median([[one[name] for one in run] for run in runs], axis=0)
             print(f"{name}: {before:.0f} ms earlier, {now:.0f} ms now, {now / before:.0%}")

@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-import time
 from itertools import cycle
 from pathlib import Path
 
@@ -10,10 +9,10 @@ import numpy as np
 from PIL import Image
 
 import embinv
+from benchmarks import formats
 from benchmarks.harness import run
 from benchmarks.judge import mated_crops
 from embinv._util.cache import resumable
-from embinv.datasets.embedding_files import read_embeddings
 from embinv.datasets.faces import catalogue
 from embinv.datasets.lfw import Lfw
 from embinv.embedders.dlib import weights
@@ -128,7 +127,6 @@ def samples(options: argparse.Namespace) -> None:
 
 
 def _detected(photos: list[np.ndarray]) -> dict[str, float]:
-    """OpenCV 5 has no Haar cascades, so they are tried only with OpenCV 4."""
     import dlib
 
     def yunet(photo: np.ndarray) -> list[object]:
@@ -141,25 +139,10 @@ def _detected(photos: list[np.ndarray]) -> dict[str, float]:
     return {name: float(np.mean([len(find(photo)) > 0 for photo in photos])) for name, find in detectors.items()}
 
 
-def reading(options: argparse.Namespace) -> None:
-    """200,000 rows of 512 numbers, in columns and in one cell each."""
-    rows = [",".join(f"{x:.5f}" for x in row) for row in np.random.RandomState(0).standard_normal((1000, 512)) / 22]
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, header, form in (
-            ("columns", ",".join(f"e{i}" for i in range(512)), "{}"),
-            ("cells", "vector", '"[{}]"'),
-        ):
-            with (path := Path(scratch, "faces.csv")).open("w") as file:
-                file.write(f"person,{header}\n")
-                file.writelines(f"p{at // 4},{form.format(rows[at % 1000])}\n" for at in range(200_000))
-            began = time.process_time()
-            read_embeddings(path)
-            print(f"In {name}: {time.process_time() - began:.1f} CPU s")
-
-
 @resumable(public=True)
 def main() -> None:
-    parts = {"dlib": dlib_encodings, "origin": origin, "samples": samples, "reading": reading}
+    parts = {"dlib": dlib_encodings, "origin": origin, "samples": samples, "reading": lambda _: formats.reading()}
+    parts |= {"backup": lambda _: formats.backup(), "inverting": lambda options: formats.inverting(options.beside)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("systems", nargs="*")
@@ -167,6 +150,7 @@ def main() -> None:
     parser.add_argument("--labels", type=Path, nargs="*", default=[])
     parser.add_argument("--pairs", type=int, default=600, help="mated pairs of View 2")
     parser.add_argument("--sheet", type=Path)
+    parser.add_argument("--beside", type=Path, nargs="*", default=[], help="other checkouts, for `inverting`")
     options = parser.parse_args()
     parts[options.part](options)
 

@@ -1,10 +1,10 @@
 import re
 
-import numpy as np
 import pytest
 
 import embinv
-from benchmarks.publish import PAGES, filled
+from benchmarks import walkthroughs
+from benchmarks.publish import PAGES, ROOT, filled
 from embinv._util.files import bundled
 from embinv.measures.staleness import is_stale
 from embinv.measures.stored import evaluation_of, read_evaluation
@@ -17,16 +17,26 @@ def test_the_published_figures_are_those_of_the_committed_results(page):
     assert text == filled(text), "run: python -m benchmarks.publish"
 
 
-def test_the_readmes_own_protection_and_its_audit_run(made_up, tmp_path, monkeypatch, capsys):
-    [code] = re.findall(r"```python\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)
-    monkeypatch.chdir(tmp_path)
-    np.savez("faces.npz", embeddings=made_up[0], people=made_up[1])
-    (tmp_path / "mine.py").write_text(code)
-    assert embinv.load_plugin("mine.py") == ["sign-flip"] and not capsys.readouterr().out
-    exec(code, {"__name__": "__main__"})
-    assert len(code.splitlines()) < 22
-    printed = capsys.readouterr().out.partition("1. sign-flip")[2].partition("2. biohash")[0]
-    assert "With the whole database: broken" in printed and "with no key: broken" in printed
+@pytest.mark.parametrize("page", walkthroughs.PAGES, ids=lambda page: page.name)
+def test_a_walkthroughs_commands_work_and_begin_as_it_shows(page, tmp_path):
+    def beginnings(text):
+        """Another machine's numbers may differ a little."""
+        return [re.sub(r"[\d.,]+", "0", found) for found in re.findall(r"^\$ .*\n.*", text, re.M)]
+
+    text = page.read_text(encoding="utf-8")
+    ran = walkthroughs.with_output(text, tmp_path)
+    assert beginnings(ran) == beginnings(text) != []
+    if page.name == "audit.md":
+        assert "With the whole database: broken" in ran.partition("1. sign-flip")[2]
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))])
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings], target
 
 
 def test_no_published_result_is_stale():

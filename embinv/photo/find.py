@@ -27,6 +27,8 @@ def close_up(
 ) -> Detection | None:
     """Detect again on an upright crop round these landmarks, cut from the full-size photo."""
     matrix = fit_transform(landmarks, (TEMPLATE - SIZE / 2) * scale + side / 2)
+    if not matrix[:, :2].any():  # Five points in one place mark no face.
+        return None
     if mirror:
         matrix[0] = [0, 0, side - 1] - matrix[0]
     view = warp(photo, matrix, side, fine=False)

@@ -34,8 +34,8 @@ def test_what_is_said_of_the_other_rows(results):
     assert rows["mlp-hash"].errors.lowest_fnmr.value > 2 * rows["biohash"].errors.lowest_fnmr.value
     assert rows["ironmask"].errors.lowest_fnmr.value > 0.5
     for name in ("biohash", "mlp-hash", "iom-grp", "ckks"):
-        opened = rows[name].steps["database"].verdict in ("leaks", "broken")  # The guide says that linking follows.
-        assert (rows[name].linking.verdict in ("leaks", "broken")) == opened
+        if rows[name].linking.verdict in ("leaks", "broken"):  # The guide says that this takes a whole database.
+            assert rows[name].steps["database"].verdict in ("leaks", "broken")
         assert rows[name].linking_with_keys.verdict in (("leaks", "broken") if name == "mlp-hash" else ("broken",))
         assert rows[name].steps["template"].verdict == "held"
         assert (rows[name].steps["database"].verdict == "held") == (name == "ckks")

@@ -31,7 +31,7 @@ def test_importing_and_protecting_load_nothing_heavy():
 
 def test_the_manuals_python_runs(portrait):
     [code, *_] = re.findall(
-        r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/usage.md").read_text(), re.DOTALL
+        r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/reference.md").read_text(), re.DOTALL
     )
     names = {}
     exec(code.replace('"me.heic"', repr(str(portrait()))), names)
