@@ -27,7 +27,7 @@ def test_a_walkthroughs_commands_work_and_begin_as_it_shows(page, tmp_path):
     ran = walkthroughs.with_output(text, tmp_path)
     assert beginnings(ran) == beginnings(text) != []
     if page.name == "audit.md":
-        assert "With the whole database: broken" in ran.partition("1. sign-flip")[2]
+        assert "With the whole database: broken" in ran.partition("\nsign-flip:")[2]
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))])

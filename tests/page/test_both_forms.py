@@ -236,3 +236,16 @@ def test_what_a_site_cannot_hold_is_refused_with_the_cause(tmp_path, plugin):
     with pytest.raises(SystemExit, match="would be replaced"):
         main(["site", str(tmp_path)])
     assert (tmp_path / "index.html").read_text() == "mine" and not any((tmp_path / "a").iterdir())
+
+
+def test_on_device_serves_the_site_over_https_and_takes_nothing(site, browser):
+    built = (
+        f"import shutil; build.build = lambda to, *_, **__: shutil.copytree({str(site[0])!r}, to, dirs_exist_ok=True)"
+    )
+    program = f"from embinv.site import build; {built}; from embinv.cli import main; main()"
+    with harness.server(["-c", program, "serve", "--on-device", "--https"]) as running:
+        page = browser.new_page(ignore_https_errors=True)
+        page.goto(running.url)
+        expect(page.locator("#verdict")).to_contain_text("Accepted")
+        assert page.url.startswith("https://") and page.request.post(page.url, data=b"a face").status == 405
+        page.close()

@@ -186,3 +186,17 @@ def test_the_selection_takes_the_best_image_of_the_best_people(people, tmp_path)
     (tmp_path / "labels.csv").write_text("\n".join(["image,gender,quality", *(f"Stranger_{row}" for row in rows)]))
     chosen = quality.select(Lfw(people / "lfw", labels=[tmp_path / "labels.csv"]), embinv.load())
     assert (chosen.names, chosen.female.tolist()) == (["Stranger_Aa_0002", "Stranger_Ab_0001"], [True, False])
+
+
+def test_groups_give_a_firm_threshold_that_strangers_pass_less_often(people, cli, tmp_path):
+    images = sorted(path.name for path in (people / "lfw").rglob("*.png"))
+    rows = [f"{image},{'Early' if image < 'Stranger_Ci' else 'Late'}" for image in images]
+    (tmp_path / "groups.csv").write_text("\n".join(["image,group", *rows]))
+    options = ("--lfw", people / "lfw", "--labels", tmp_path / "groups.csv", "--only", "groups")
+    cli("evaluate", *options, "--out", tmp_path / "report")
+    results = read_evaluation(tmp_path / "report/results.json")
+    assert set(results.strangers) == {"Early", "Late", "Early, dim", "Late, dim"}
+    assert results.data["groups"] == "the data set's" and set(results.firm) == {"unprotected", "128", "64", "32", "16"}
+    firm, errors = results.firm["unprotected"], results.unprotected.errors
+    assert firm.threshold > errors.thresholds[errors.fmr]
+    assert firm.worst_fmr < max(group.fmr.value for group in results.strangers.values())
