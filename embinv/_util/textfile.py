@@ -13,6 +13,8 @@ from charset_normalizer import from_bytes
 from embinv.errors import DataError
 
 _SAMPLE = 1 << 22  # bytes, which decide the encoding and the delimiter
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # The first that fits counts. Nearly any bytes fit the last.
+_ANY_MESS = 100.0  # A few names among many numbers say little about which reading looks more like a language.
 _COMMENT = re.compile(r"#(\s|#|$)|sep=")  # Somebody may be called #12.
 csv.field_size_limit(_SAMPLE)
 
@@ -25,7 +27,8 @@ class Dialect:
     @classmethod
     def of(cls, path: Path) -> "Dialect":
         with path.open("rb") as file:
-            sample = from_bytes(file.read(_SAMPLE), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+            readings = from_bytes(file.read(_SAMPLE), cp_isolation=_ENCODINGS, threshold=_ANY_MESS)
+        sample = min(readings, key=lambda one: _ENCODINGS.index(one.encoding), default=None)
         text = re.sub(r'(?<![^\n\t;, ])"[^"]*"', "_", str(sample or ""))  # A quoted cell may hold any mark.
         lines = [line for line in text.splitlines() if line.strip() and not _COMMENT.match(line)]
         counts = {mark: sum(mark in line for line in lines) for mark in "\t;,"}

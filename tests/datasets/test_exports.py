@@ -323,3 +323,12 @@ def test_a_mangled_vector_is_numbers_or_nothing(spell):
     for data in mutations(spell(ROWS[0]).encode(), 1000):
         for found in (as_vector(data), as_vector(data.decode("latin-1"))):
             assert found is None or (found.ndim, found.dtype) == (1, np.float32)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_names_with_many_accents_keep_them(encoding, tmp_path):
+    people = ["Duë Fävä-Fiçsübô", "Ann", "José", "Cy"] * 2
+    rows = (np.random.RandomState(0).standard_normal((8, 64)) / 10).round(5).tolist()
+    lines = [f'{person},"{row}"' for person, row in zip(people, rows, strict=True)]
+    (tmp_path / "a.csv").write_text("\n".join(["person,embedding", *lines]), encoding=encoding)
+    assert read_embeddings(tmp_path / "a.csv").labels == people
