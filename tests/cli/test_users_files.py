@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from embinv._util.outputs import LEDGER, write_folder
+from embinv._util.outputs import write_folder
 
 QUICK = ("--protection", "cosine-noise", "--out")
 
@@ -54,13 +54,6 @@ def test_an_audit_spares_the_files_of_an_evaluation_in_its_folder(tmp_path):
     ]
 
 
-def test_a_report_from_before_the_ledger_is_replaced_in_place(data, cli, tmp_path):
-    cli("audit", data[0], *QUICK, tmp_path / "report")
-    (tmp_path / "report" / LEDGER).unlink()
-    cli("audit", data[0], *QUICK, tmp_path / "report")
-    assert not list((tmp_path / "report").glob("*-2.*"))
-
-
 def test_no_input_is_replaced_even_if_it_is_named(photos, cli, plugin, tmp_path):
     before = (photos / "obama.jpg").read_bytes()
     (tmp_path / "link.png").hardlink_to(photos / "obama.jpg")
@@ -85,7 +78,7 @@ def test_faces_stay_in_the_cache_only_if_asked_and_are_their_owners_alone(keep, 
     (tmp_path / "cache/crops").mkdir(parents=True)
     (tmp_path / f"cache/crops/{'a' * 20}.npy").touch()  # as an earlier release left it
     cli("embed", photos, "--out", tmp_path / "x.npz")
-    kept = list((tmp_path / "cache").rglob("*.npy"))
+    kept = [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
     assert len(kept) == (3 if keep else 0)
     assert {path.stat().st_mode & 0o777 for path in [tmp_path / "x.npz", *kept]} == {0o600}
 
@@ -98,7 +91,7 @@ def fail(code):
 
 
 def test_a_full_cache_costs_no_photo(photos, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(np, "save", fail(errno.ENOSPC))
+    monkeypatch.setattr("embinv._util.cache.write_bytes", fail(errno.ENOSPC))
     cli("embed", photos, "--out", tmp_path / "x.npz")
     assert len(np.load(tmp_path / "x.npz")["embeddings"]) == 2
 

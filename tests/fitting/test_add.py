@@ -224,4 +224,4 @@ def test_a_lost_connection_is_named_after_the_licence_is_shown(hub, cli, capsys)
     hub.hang_up = True
     with pytest.raises(SystemExit, match="Check the connection"):
         cli("add", "auraface")
-    assert "Apache-2.0" in capsys.readouterr().err and not home().exists()
+    assert "Apache-2.0" in capsys.readouterr().err and not any(home().glob("*"))

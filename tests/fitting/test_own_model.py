@@ -55,7 +55,7 @@ def test_embeddings_of_the_samples_make_a_system_that_inverts(samples, system, e
     assert "land nearest" in cli("add", "--embeddings", tmp_path / "fit.npz", "--faces", folder, "--name", "ours").err
     assert cosine(system.embed(embinv.load("ours").invert(embeddings @ TURN)), embeddings).mean() > 0.7
     printed = cli("invert", tmp_path / "stored.npy", "--out", tmp_path / "faces.png")
-    assert "Using ours" in printed.err and "could not be scored" in printed.err and Image.open(tmp_path / "faces.png")
+    assert "Using ours" in printed.err and "have no verdict" in printed.err and Image.open(tmp_path / "faces.png")
     assert {json.loads(line)["accepted"] for line in printed.out.splitlines()} == {None}
     with pytest.raises(SystemExit, match="without its model"):
         cli("invert", portrait(), "--system", "ours")

@@ -82,5 +82,5 @@ def test_dlibs_own_encodings_come_back_as_their_people(encodings, cli, tmp_path,
     assert [(line["name"], line["system"], line["accepted"]) for line in lines] == [(n, "dlib", True) for n in "abc"]
     assert max(line["distance"] for line in lines) < 0.45
     monkeypatch.setattr(Dlib, "missing", classmethod(lambda _: "Install it."))
-    assert "could not be scored" in cli(*command).err
+    assert "have no verdict" in cli(*command).err
     assert cosine(system.embed(embinv.load("dlib").invert(encodings)), embeddings[[0, 4, 3]]).min() > 0.35
