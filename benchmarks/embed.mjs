@@ -12,7 +12,7 @@ const inPackage = (path) => resolve("node_modules", path);
 function pixels(tf, file) {
   const decode = file.endsWith(".png") ? require("pngjs").PNG.sync.read : require("jpeg-js").decode;
   const { data, width, height } = decode(readFileSync(file));
-  return tf.tidy(() => tf.tensor3d(data, [height, width, 4], "int32").slice([0, 0, 0], [-1, -1, 3]));
+  return tf.tidy(() => tf.slice(tf.tensor3d(data, [height, width, 4], "int32"), [0, 0, 0], [-1, -1, 3]));
 }
 
 async function faceApi() {

@@ -97,6 +97,7 @@ def _downloads(browser: Browser, host: Host) -> None:
         page.unroute("**/parts/*")
         began = time.perf_counter()
         page.reload()
+        settle(page)
         page.set_input_files("#photo", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": jpeg("hopper", 1)})
         expect(page.locator("#credit")).to_have_text("Your photo", timeout=120_000)
         settle(page)
@@ -107,6 +108,7 @@ def _downloads(browser: Browser, host: Host) -> None:
 def _scores(page: Page, host: Host, portraits: Sequence[Path]) -> None:
     system, gaps = embinv.load(), []
     page.goto(f"{host.url}?p=0")
+    settle(page)
     for number, path in enumerate(portraits, 1):
         page.set_input_files("#photo", path)
         expect(page.locator("#credit")).to_have_text(f"Your photo {number}".removesuffix(" 1"), timeout=120_000)

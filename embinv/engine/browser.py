@@ -95,12 +95,15 @@ def sample(picture: np.ndarray, matrix: np.ndarray, side: int) -> np.ndarray:
     return _array(_host().sample(_bytes_of(picture), width, height, matrix.ravel().tolist(), side), np.uint8)
 
 
+def _mean(parts: list[np.ndarray]) -> np.ndarray:
+    return (sum(parts, np.uint16(len(parts) // 2)) // len(parts)).astype(np.uint8)
+
+
 def shrink(picture: np.ndarray, width: int, height: int) -> np.ndarray:
-    """By a whole factor each way, which is all that the photo's code asks for."""
+    """By a whole factor each way, which is all that the photo's code asks for. Like Pillow, it rounds after each."""
     down, across = picture.shape[0] // height, picture.shape[1] // width
-    rows = picture.reshape(height, down, -1).sum(1, dtype=np.uint16).reshape(height, width, across, 3)
-    total = sum((rows[:, :, column] for column in range(across)), np.uint16(down * across // 2))
-    return (total // (down * across)).astype(np.uint8)
+    narrow = _mean([picture[:, first::across].astype(np.uint16) for first in range(across)])
+    return _mean([narrow[first::down].astype(np.uint16) for first in range(down)])
 
 
 def threads() -> int:

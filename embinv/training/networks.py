@@ -96,6 +96,12 @@ def _doubled(maps: Tensor) -> Tensor:
     return x.permute(0, 3, 1, 2)
 
 
+def _calmed(maps: Tensor, usual: float) -> Tensor:
+    """Softly limits how strong the features of each place get. Unlimited, an odd embedding burns blotches in."""
+    power = maps.square().sum(1, keepdim=True) / (maps.shape[1] * usual**2)
+    return maps * torch.rsqrt((1 + power) / 2)
+
+
 def _finishing_kernel() -> Tensor:
     """A blur that spares most detail of brightness and little of colour, as a camera does, (3, 3, 5, 5).
 
@@ -124,6 +130,7 @@ class Inverter(nn.Module):
     """Unit embeddings (n, length) to faces in about [-1, 1], (n, 3, 112, 112)."""
 
     widths = (160, 128, 64, 32)  # at 7, 14, 28 and 56 px
+    strengths = (3.0, 1.0, 0.45)  # the usual root mean square of the maps at 7, 14 and 28 px
     directions = 256
     # Earlier inverters lack these.
     additions = ("conditioning", "posing", "finer", "grain", "usual_light")
@@ -202,5 +209,7 @@ class Inverter(nn.Module):
                 x = self.extra(x, style)
             if level > 1:
                 x = self.finer[level - 2](self.grain[level - 2](x), style)
+            if level < len(self.strengths):
+                x = _calmed(x, self.strengths[level])
         faces = F.pixel_shuffle(self.pixels(F.leaky_relu(x, 0.2)), 2)
         return F.conv2d(faces, self.finish, padding=2)

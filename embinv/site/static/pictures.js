@@ -1,4 +1,4 @@
-// Decoding and resampling for `engine/browser.py`, by the browser's own means. Python's pixels are RGB, and a canvas's RGBA.
+// Decoding and resampling for `engine/browser.py`. Python's pixels are RGB, and a canvas's RGBA.
 
 const ENOUGH_PIXELS = 12_000_000; // A larger photo is shrunk by a whole factor, as on a computer.
 const BAND = 256; // rows, so that no canvas is larger than a phone allows
@@ -7,22 +7,14 @@ export class Refusal extends Error {}
 
 const contextOf = (width, height) => new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
 
-function dropAlpha(rgba, rgb, start = 0) {
+const between = (first, second, share) => first + (second - first) * share;
+
+function dropAlpha(rgba, rgb, start) {
   for (let from = 0, to = start; from < rgba.length; from += 4, to += 3) {
     rgb[to] = rgba[from];
     rgb[to + 1] = rgba[from + 1];
     rgb[to + 2] = rgba[from + 2];
   }
-  return rgb;
-}
-
-function withAlpha(rgb, width, height) {
-  const image = new ImageData(width, height);
-  const pixels = new Uint32Array(image.data.buffer);
-  for (let i = 0, from = 0; i < pixels.length; i++, from += 3) {
-    pixels[i] = rgb[from] | (rgb[from + 1] << 8) | (rgb[from + 2] << 16) | 0xff000000;
-  }
-  return image;
 }
 
 export async function decode(blob, maxPixels) {
@@ -52,14 +44,29 @@ export async function decode(blob, maxPixels) {
   }
 }
 
-/** `matrix` gives the place in the picture for each pixel of the square, counting from the pixels' centres. */
-export function sample(rgb, width, height, [a, b, x, c, d, y], side) {
-  const source = contextOf(width, height);
-  source.putImageData(withAlpha(rgb, width, height), 0, 0);
-  const target = contextOf(side, side);
-  target.fillRect(0, 0, side, side);
-  target.setTransform(new DOMMatrix([a, c, b, d, x + 0.5 - (a + b) / 2, y + 0.5 - (c + d) / 2]).inverse());
-  target.drawImage(source.canvas, 0, 0);
-  const bytes = dropAlpha(target.getImageData(0, 0, side, side).data, new Uint8Array(side * side * 3));
+/**
+ * `matrix` gives the place in the picture for each pixel of the square, counting from the pixels' centres.
+ * It is bilinear, and rounds as Pillow does. A canvas rounds otherwise, and even that moves a face's landmarks.
+ */
+export function sample(rgb, width, height, [a, b, x0, c, d, y0], side) {
+  const bytes = new Uint8Array(side * side * 3);
+  for (let row = 0, to = 0; row < side; row++) {
+    for (let column = 0; column < side; column++, to += 3) {
+      const x = a * column + b * row + x0;
+      const y = c * column + d * row + y0;
+      if (x < -0.5 || y < -0.5 || x >= width - 0.5 || y >= height - 0.5) continue;
+      const across = x - Math.floor(x);
+      const down = y - Math.floor(y);
+      const left = 3 * Math.max(Math.floor(x), 0);
+      const right = 3 * Math.min(Math.floor(x) + 1, width - 1);
+      const top = 3 * width * Math.max(Math.floor(y), 0);
+      const bottom = 3 * width * Math.min(Math.floor(y) + 1, height - 1);
+      for (let colour = 0; colour < 3; colour++) {
+        const upper = between(rgb[top + left + colour], rgb[top + right + colour], across);
+        const lower = between(rgb[bottom + left + colour], rgb[bottom + right + colour], across);
+        bytes[to + colour] = between(upper, lower, down);
+      }
+    }
+  }
   return { shape: [side, side, 3], bytes };
 }
