@@ -1,6 +1,8 @@
 """Timings of an open page, from the event to the next painted frame. They suit a server's page and a site alike."""
 
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import Page
@@ -79,12 +81,14 @@ def new_k(page: Page, step: int, pause: float) -> float:
 
 def uploads(page: Page, idle: Idle) -> float:
     times = []
-    for photo in [jpeg(example, 12) for example in ("obama", "hopper", "biden", "collins")] * 2:
-        page.evaluate(HOLD_THE_UPLOAD)
-        page.set_input_files("#photo", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": photo})
-        settle(page, strip=True)
-        idle()
-        times.append(timed(page, "document.querySelector('#photo').onchange()"))
+    with tempfile.TemporaryDirectory() as scratch:
+        for example in ("obama", "hopper", "biden", "collins") * 2:
+            (path := Path(scratch, "photo.jpg")).write_bytes(jpeg(example, 12))
+            page.evaluate(HOLD_THE_UPLOAD)
+            page.set_input_files("#photo", path)
+            settle(page, strip=True)
+            idle()
+            times.append(timed(page, "document.querySelector('#photo').onchange()"))
     return report("Upload of a 12-megapixel JPEG", times)
 
 

@@ -13,9 +13,9 @@ _CLOSE_UPS = ((1.0, 160, False), (1.0, 160, True), (1.3, 160, False), (1.3, 160,
 _BYSTANDER = 0.5  # A face under this share of the largest one's size is in the background, wherever it lies.
 
 
-def crop(photo: np.ndarray, face: Detection) -> np.ndarray:
-    """One face, aligned. Its landmarks are averaged over several close-ups, half of them mirrored."""
-    views = (close_up(photo, face.landmarks, *view) for view in _CLOSE_UPS)
+def crop(photo: np.ndarray, face: Detection, *, hurried: bool = False) -> np.ndarray:
+    """One face, aligned. Its landmarks are averaged over four close-ups, or `hurried` over two. Half are mirrored."""
+    views = (close_up(photo, face.landmarks, *view) for view in _CLOSE_UPS[: 2 if hurried else None])
     landmarks = np.mean([view.landmarks for view in views if view] or [face.landmarks], axis=0)
     return warp(photo, fit_transform(landmarks, TEMPLATE), SIZE)
 

@@ -37,7 +37,7 @@ class Live(Shuffled):
         except ValueError as error:
             raise PhotoError("That is no frame of a camera. Load the page again.") from error
         chosen = min(faces, key=lambda face: np.hypot(*(face.centre - self.near))) if self.near else faces[0]
-        face = crop(photo, chosen)
+        face = crop(photo, chosen, hurried=followed is not None)
         embedding = open_system(self.system).embed(face[None])[0].tolist()
         settings = self.model_dump(include={"system", "k", "seed", "attack", "whiten"})
         [frame] = Frames(**settings, embedding=embedding, moves=[self.moved]).answer()

@@ -1,5 +1,7 @@
 // Decoding and resampling for `engine/browser.py`. Python's pixels are RGB, and a canvas's RGBA.
 
+import { release } from "./memory.js";
+
 const ENOUGH_PIXELS = 12_000_000; // A larger photo is shrunk by a whole factor, as on a computer.
 const BAND = 256; // rows, so that no canvas is larger than a phone allows
 
@@ -36,8 +38,11 @@ export async function decode(blob, maxPixels) {
     for (let top = 0; top < height; top += BAND) {
       context.fillRect(0, 0, width, BAND);
       context.drawImage(bitmap, 0, -top, width, height);
-      dropAlpha(context.getImageData(0, 0, width, Math.min(BAND, height - top)).data, bytes, top * width * 3);
+      const band = context.getImageData(0, 0, width, Math.min(BAND, height - top)).data;
+      dropAlpha(band, bytes, top * width * 3);
+      release(band.buffer);
     }
+    context.canvas.width = 0;
     return { shape: [height, width, 3], bytes };
   } finally {
     bitmap.close();

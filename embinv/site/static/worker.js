@@ -2,6 +2,7 @@
 
 import createPyodideModule from "../runtime/pyodide.asm.js";
 import { loadPyodide } from "../runtime/pyodide.js";
+import { release } from "./memory.js";
 import { Session, startNetworks } from "./networks.js";
 import { decode, Refusal, sample } from "./pictures.js";
 
@@ -52,13 +53,18 @@ async function start(parts) {
   const options = { createPyodideModule, indexURL: new URL("..", import.meta.url).href, lockFileContents };
   [pyodide] = await Promise.all([loadPyodide({ ...options, env: { EMBINV_HOME: "/none" } }), startNetworks(networks)]);
   files.clear();
+  for (const buffer of [wasm, stdlib, networks]) release(buffer);
   pyodide.registerJsModule("embinv_host", host);
 }
 
 async function install({ pyodide: wasm, stdlib, onnxruntime, ...archives }) {
   if (!pyodide) await start({ pyodide: wasm, stdlib, onnxruntime });
   const extractDir = pyodide.runPython("import site; site.getsitepackages()[0]");
-  for (const archive of Object.values(archives)) pyodide.unpackArchive(await unpacked(archive), "tar", { extractDir });
+  for (const archive of Object.values(archives)) {
+    const buffer = await unpacked(archive);
+    pyodide.unpackArchive(buffer, "tar", { extractDir });
+    release(buffer);
+  }
   if (python) return;
   python = pyodide.pyimport("embinv.site.worker");
   python.start();
@@ -77,6 +83,7 @@ async function answer(route, question) {
     for (const uri of uris) pictures.set(uri, await decode(asBlob(uri), maxPixels));
     return python.answer(route, JSON.stringify(question));
   } finally {
+    for (const { bytes } of pictures.values()) release(bytes.buffer);
     pictures.clear();
   }
 }
