@@ -72,7 +72,8 @@ def from_text(text: str) -> np.ndarray | None:
     if len(text := text.strip()) < 2 * FEWEST_NUMBERS:
         return None
     with suppress(ValueError), np.errstate(over="ignore"):
-        numbers = np.array(_spaced(WRAPPER.sub(" ", text)).replace("null", "nan").split(), np.float32)
+        bare = WRAPPER.sub(" ", text) if "(" in text else text  # Seeking one takes far longer than the numbers do.
+        numbers = np.array(_spaced(bare).replace("null", "nan").split(), np.float32)
         if len(numbers) >= FEWEST_NUMBERS:
             return numbers
     with suppress(ValueError, SyntaxError):
