@@ -107,10 +107,10 @@ def _system(block: str) -> str:
     return _markdown(["", *columns], ([_short(n), *(found[n].get(c, Cell()).text() for c in columns)] for n in names))
 
 
-def _strangers(gender: str) -> str:
-    """The FMR in each group of one gender, on clean photos and then on dim ones."""
+def _strangers(_: str) -> str:
+    """The FMR among the women and among the men of each group, on clean photos and then on dim ones."""
     found = {name: one["strangers"] for name, one in _results().items() if "strangers" in one}
-    groups = dict.fromkeys(group for own in found.values() for group in own if group.endswith(gender))
+    groups = dict.fromkeys(group for own in found.values() for group in own if group.endswith("male"))
 
     def both(own: dict[str, dict[str, Cell]], group: str) -> str:
         return ", ".join(own[name]["FMR"].text() for name in (group, f"{group}, dim") if name in own)
