@@ -125,9 +125,8 @@ def backup() -> None:
 
 
 def inverting(beside: Sequence[Path]) -> None:
-    """The rows a second that `embinv invert` adds, apart from its start."""
-    few, many = 100, 1100
-    for name in ("arcface-mini-2", "dlib"):
+    """The rows a second that `embinv invert` adds, apart from its start and its sheet of the first 400."""
+    for name, few, many in (("arcface-mini-2", 400, 3400), ("dlib", 400, 700)):
         rows = embinv.load(name).prior.draw(many)
         for checkout in (ROOT, *beside):
             seconds = []

@@ -1,6 +1,7 @@
 """`embinv invert` for many faces: a line for each, their pictures, and a short answer."""
 
 import json
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +16,7 @@ from embinv._util.progress import note, track
 from embinv.auditing.rebuilt import picture_name
 from embinv.cli.subjects import Loaded, Subject
 from embinv.datasets.samples import padded
-from embinv.engine import parallel
+from embinv.engine import parallel, threads
 from embinv.engine.files import encode
 from embinv.errors import DataError, EmbinvError, PhotoError, SettingError
 from embinv.reports.scores import threshold_text
@@ -23,7 +24,7 @@ from embinv.reports.sheets import Tile, is_our_picture, sheet
 from embinv.system import System
 
 MOST_ON_SHEET, _ACROSS = 400, 8
-_AT_ONCE = 32
+_FOR_A_THREAD = 16  # faces at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,21 +86,33 @@ class Folder:
         )
 
 
-def _attempt(invert: Callable[[Loaded], Inverted], subject: Subject) -> Inverted | EmbinvError:
+Invert = Callable[[list[Loaded]], list[Inverted]]
+
+
+def _load(subject: Subject) -> Loaded | EmbinvError:
     try:
-        loaded = subject.load()
+        return subject.load()
     except (PhotoError, SettingError, DataError) as error:
         return error
-    return invert(loaded)
 
 
-def _results(
-    subjects: list[Subject], invert: Callable[[Loaded], Inverted], at_once: int
-) -> Iterator[Inverted | EmbinvError]:
+def _batch(invert: Invert, subjects: list[Subject]) -> list[Inverted | EmbinvError]:
+    """Each step is done for all before the next, so that a network's weights stay in the processor's cache."""
+    loaded = [_load(subject) for subject in subjects]
+    readable = [one for one in loaded if isinstance(one, Loaded)]
+    inverted = iter(invert(readable) if readable else [])
+    return [next(inverted) if isinstance(one, Loaded) else one for one in loaded]
+
+
+def _results(subjects: list[Subject], invert: Invert, at_once: int) -> Iterator[Inverted | EmbinvError]:
     """The first is done alone, since it loads the models and fits the attacker for all."""
-    yield _attempt(invert, subjects[0])
+    yield from _batch(invert, subjects[:1])
     for first in range(1, len(subjects), at_once):
-        yield from parallel(partial(_attempt, invert), subjects[first : first + at_once])
+        some = subjects[first : first + at_once]
+        size = math.ceil(len(some) / threads())
+        batches = [some[start : start + size] for start in range(0, len(some), size)]
+        for results in parallel(partial(_batch, invert), batches):
+            yield from results
 
 
 def _answer(system: System, verdicts: list[bool | None]) -> str:
@@ -113,7 +126,7 @@ def _answer(system: System, verdicts: list[bool | None]) -> str:
 def invert_all(
     system: System,
     subjects: list[Subject],
-    invert: Callable[[Loaded], Inverted],
+    invert: Invert,
     pictures: Sheet | Folder,
     stdout: TextIO,
     *,
@@ -123,7 +136,9 @@ def invert_all(
     """With `in_turn` one face is done at a time, as a user's code may need."""
     verdicts = []
     try:
-        results = track(_results(subjects, invert, 1 if in_turn else _AT_ONCE), "Inverting", len(subjects))
+        results = track(
+            _results(subjects, invert, 1 if in_turn else _FOR_A_THREAD * threads()), "Inverting", len(subjects)
+        )
         for result, subject in zip(results, subjects, strict=True):
             if isinstance(result, EmbinvError):
                 note(f"Left out {subject.name}: {result}")

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from cyclopts import Parameter
 from pydantic_core import to_json
 
@@ -30,7 +31,7 @@ from embinv.measures.cohort import Protocol
 from embinv.measures.ladder import attack_at
 from embinv.measures.stored import without_faulty_probe
 from embinv.pipeline.attackers import QUICK_BUDGET
-from embinv.pipeline.reconstruction import Reconstruction, draw_seed, reconstruct
+from embinv.pipeline.reconstruction import Reconstruction, draw_seed, protect_and_attack, with_faces
 from embinv.protections.base import Protection
 from embinv.protections.pemiu import PEMIU, parse_moved
 from embinv.protections.unprotected import unshuffled
@@ -51,18 +52,21 @@ class _Inversion:
     budget: float | None
     protocol: Protocol
 
-    def _reconstruct(self, loaded: Loaded) -> Reconstruction:
-        known: dict[str, Any] = {"seed": self.seed, "pair_count": self.pair_count}
-        if self.attack:
-            budget = BUDGET if self.budget is None else self.budget
-            return reconstruct(
-                self.system, loaded.embedding, [self.protection], attack=self.attack, budget=budget, **known
-            )[0]
-        budget = QUICK_BUDGET if self.budget is None else self.budget
-        return attack_at(self.system, loaded.embedding, self.protection, ["key"], budget=budget, **known)[0]
+    def _reconstruct(self, embeddings: list[np.ndarray]) -> list[Reconstruction]:
+        system, protection, attack = self.system, self.protection, self.attack
+        usual = BUDGET if attack else QUICK_BUDGET
+        budget = usual if self.budget is None else self.budget
+        known: dict[str, Any] = {"seed": self.seed, "pair_count": self.pair_count, "budget": budget}
+        if not attack:
+            return [attack_at(system, one, protection, ["key"], **known)[0] for one in embeddings]
+        attacked = [protect_and_attack(system, one, [protection], attack=attack, **known)[0] for one in embeddings]
+        return with_faces(system, attacked)
 
-    def __call__(self, loaded: Loaded) -> Inverted:
-        result = self._reconstruct(loaded)
+    def __call__(self, batch: list[Loaded]) -> list[Inverted]:
+        results = self._reconstruct([loaded.embedding for loaded in batch])
+        return [self._judge(loaded, result) for loaded, result in zip(batch, results, strict=True)]
+
+    def _judge(self, loaded: Loaded, result: Reconstruction) -> Inverted:
         given = self.protocol.threshold
         threshold = given if given is None or self.system.metric == "cosine" else -given
         summary = (result if loaded.can_be_scored else replace(result, embedding=None)).summary(
@@ -210,7 +214,7 @@ def invert(
     if loaded.faces and loaded.faces > 1:
         note(f"The photo shows {loaded.faces} faces. This is number {face}; --face picks another.")
     with stdout_spared():
-        result = inversion(loaded)
+        [result] = inversion([loaded])
     if out:
         write_bytes(Path(out), encode(result.face))
     if as_json:

@@ -96,7 +96,8 @@ def sample(picture: np.ndarray, matrix: np.ndarray, side: int) -> np.ndarray:
 
 
 def _mean(parts: list[np.ndarray]) -> np.ndarray:
-    return (sum(parts, np.uint16(len(parts) // 2)) // len(parts)).astype(np.uint8)
+    total = sum(parts[1:], parts[0] + len(parts) // 2)
+    return (total // len(parts)).astype(np.uint8)
 
 
 def shrink(picture: np.ndarray, width: int, height: int) -> np.ndarray:

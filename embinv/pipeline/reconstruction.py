@@ -21,7 +21,9 @@ from embinv.vectors import accepted, closeness, restored, unit
 
 
 @dataclass(frozen=True, eq=False)
-class Reconstruction:
+class Attacked:
+    """A template, and what an attacker made of it."""
+
     system: System
     protection: Protection
     seed: int
@@ -30,9 +32,13 @@ class Reconstruction:
     original: np.ndarray
     template: np.ndarray
     guess: np.ndarray
+    facts: dict[str, Any]  # what the protection and the attacker say of their own work
+
+
+@dataclass(frozen=True, eq=False)
+class Reconstruction(Attacked):
     face: np.ndarray
     embedding: np.ndarray | None  # of that face, if the system has its model
-    facts: dict[str, Any]  # what the protection and the attacker say of their own work
 
     @property
     def similarity(self) -> float | None:
@@ -88,10 +94,21 @@ class Reconstruction:
         )
 
 
-def rebuild(system: System, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """A face, and its embedding if the system has its model."""
-    face = system.invert(guess[None])
-    return face[0], None if system.cannot_embed else system.embed(face)[0]
+def rebuild(system: System, guesses: np.ndarray) -> list[tuple[np.ndarray, np.ndarray | None]]:
+    """For each guess a face, and its embedding if the system has its model. Equal guesses are drawn once."""
+    distinct = {guess.tobytes(): guess for guess in guesses}
+    faces = system.invert([*distinct.values()])
+    again = [None] * len(faces) if system.cannot_embed else system.embed(faces)
+    drawn = dict(zip(distinct, zip(faces, again, strict=True), strict=True))
+    return [drawn[guess.tobytes()] for guess in guesses]
+
+
+def with_faces(system: System, attacked: Sequence[Attacked]) -> list[Reconstruction]:
+    drawn = rebuild(system, np.array([one.guess for one in attacked]))
+    return [
+        Reconstruction(**vars(one), face=face, embedding=again)
+        for one, (face, again) in zip(attacked, drawn, strict=True)
+    ]
 
 
 def draw_seed(attack: str) -> int:
@@ -99,7 +116,7 @@ def draw_seed(attack: str) -> int:
     return secrets.randbelow(Attack.named(attack, "attacker").most_seeds or SEEDS)
 
 
-def reconstruct(
+def protect_and_attack(
     system: System,
     embedding: np.ndarray,
     protections: Sequence[Protection],
@@ -108,10 +125,10 @@ def reconstruct(
     seed: int,
     pair_count: int = USUAL_PAIRS,
     budget: float = BUDGET,
-) -> list[Reconstruction]:
-    """Protect one embedding in each of these ways, attack the template, and rebuild the face."""
+) -> list[Attacked]:
+    """Protect one embedding in each of these ways, and attack the template."""
     kind, seed = Attack.named(attack, "attacker")(), check_seed(seed)
-    results, drawn = [], {}
+    results = []
     if kind.knows not in attackers.ONE_FACE:
         raise SettingError(f"The {attack} attacker needs more than one face's template. `embinv audit` runs it.")
 
@@ -128,15 +145,15 @@ def reconstruct(
         guess = attacker(templates)
         guesses = better_sign(guess.embeddings, embedding, system.prior.mean) if guess.unsigned else guess.embeddings
         for row, (protection, template, guessed) in enumerate(zip(alike, templates, guesses, strict=True)):
-            if guessed.tobytes() not in drawn:
-                drawn[guessed.tobytes()] = rebuild(system, guessed)
-            face, again = drawn[guessed.tobytes()]
             facts = call(protection, "facts", seed)
             facts |= guess.facts(row, facts)
             knows = kind.knows_about(protection)
-            results.append(
-                Reconstruction(
-                    system, protection, seed, attack, knows, embedding, template, guessed, face, again, facts
-                )
-            )
+            results.append(Attacked(system, protection, seed, attack, knows, embedding, template, guessed, facts))
     return results
+
+
+def reconstruct(
+    system: System, embedding: np.ndarray, protections: Sequence[Protection], **attacking: Any
+) -> list[Reconstruction]:
+    """All the steps for one embedding. `attacking` is for `protect_and_attack`."""
+    return with_faces(system, protect_and_attack(system, embedding, protections, **attacking))

@@ -395,7 +395,9 @@ def test_dlib_judges_by_distance_on_every_tab(page):
     expect(page.locator("#verdict")).to_contain_text("Accepted")
     assert page.get_attribute("#k", "max") == "2"
     page.click("[data-tab=match]")
-    expect(page.locator("#match-unprotected .verdict")).to_have_text("Too close to call")  # Its firm threshold is strict.
+    expect(page.locator("#match-unprotected .verdict")).to_have_text(
+        "Too close to call"
+    )  # Its firm threshold is strict.
     page.click("[data-tab=compare]")
     expect(page.locator("#protection-ckks [data-level=key]")).to_contain_text("Attacker wins")
     expect(page.locator("#protection-ironmask .price")).to_contain_text("of strangers in")

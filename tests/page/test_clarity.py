@@ -51,6 +51,7 @@ def test_match_has_three_answers(score, words, system):
 
 def test_two_strangers_who_look_alike_are_no_match_and_the_tab_says_how_often_it_errs(page, outside, system):
     page.goto("/?tab=match")
+    page.wait_for_selector("#match-unprotected .verdict:not(:empty)")
     for slot, name in (("first", "female_13"), ("second", "female_39")):
         page.set_input_files(f"[data-slot={slot}] input", outside(f"portraits/{name}.jpg"))
     expect(page.locator("#match-unprotected .verdict")).to_have_text(re.compile("Too close to call|No match"))
@@ -66,6 +67,7 @@ def test_the_firm_threshold_was_checked_on_people_from_no_training_set(system):
 def test_one_photos_error_stays_and_hides_the_verdict(page, portrait, tmp_path):
     Image.new("RGB", (300, 300)).save(tmp_path / "blank.png")
     page.goto("/?tab=match")
+    page.wait_for_selector("#match-unprotected .verdict:not(:empty)")
     page.set_input_files("[data-slot=first] input", tmp_path / "blank.png")
     page.set_input_files("[data-slot=second] input", portrait("hopper"))
     expect(page.locator("[data-slot=second]").get_by_role("button", name="Your photo")).to_be_visible()

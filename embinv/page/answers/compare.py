@@ -121,7 +121,7 @@ class Asking(OfRow):
         guess = guess_by_asking(
             system, embedding, protection, self.tells, seed=self.key, tries=self.tries, threshold=threshold
         )
-        face, again = rebuild(system, guess)
+        [(face, again)] = rebuild(system, guess[None])
         found = row and row.attack(self.tells)
         rsr = next((one.rsr for one in found.by_tries if one.tries == self.tries), {}) if found else {}
         assert again is not None

@@ -97,6 +97,9 @@ function reportOf(error) {
   return { fatal: `The page could not do that (${error.message.trim().split("\n").at(-1)}).` };
 }
 
+// A Pyodide that cannot start also breaks promises of its own. The cause itself reaches `reportOf`.
+self.onunhandledrejection = (event) => python || event.preventDefault();
+
 self.onmessage = async ({ data }) => {
   maxPixels = data.maxPixels ?? maxPixels;
   try {
