@@ -155,5 +155,10 @@ def protect_and_attack(
 def reconstruct(
     system: System, embedding: np.ndarray, protections: Sequence[Protection], **attacking: Any
 ) -> list[Reconstruction]:
-    """All the steps for one embedding. `attacking` is for `protect_and_attack`."""
-    return with_faces(system, protect_and_attack(system, embedding, protections, **attacking))
+    """All the steps for one embedding. `attacking` is for `protect_and_attack`.
+
+    Only equal guesses share a batch. Its rounding would otherwise make a link's face depend on what was asked with it.
+    """
+    attacked = protect_and_attack(system, embedding, protections, **attacking)
+    alike = groupby(attacked, lambda one: one.guess.tobytes())
+    return [result for _, group in alike for result in with_faces(system, list(group))]

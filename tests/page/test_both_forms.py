@@ -212,14 +212,18 @@ def test_a_site_is_a_static_space_of_text_files_with_their_licences(site):
     assert all(name in (site[0] / "LICENCES.txt").read_text() for name in ("CC BY-NC-SA", "Mozilla", "NumPy", "YuNet"))
 
 
-def test_a_new_build_replaces_the_stored_one_and_only_its_own_files(site, page, detector, portrait, tmp_path):
+def test_a_new_build_replaces_the_stored_one_and_only_its_own_files(
+    site, page, detector, portrait, tmp_path, monkeypatch
+):
     folder, url = site
     page.goto(url)
     page.wait_for_function("navigator.serviceWorker.controller")
     (folder / "CNAME").write_text("mine")
     (tmp_path / "Ada.jpg").write_bytes(portrait("hopper").read_bytes())
-    variables = {"EMBINV_YUNET": str(detector), "EMBINV_CACHE": str(folder.parents[1] / "cache")}
-    harness.run("site", folder, "--examples", tmp_path, **variables)
+    monkeypatch.setenv("EMBINV_YUNET", str(detector))
+    monkeypatch.setenv("EMBINV_CACHE", str(folder.parents[1] / "cache"))
+    monkeypatch.setattr("embinv.site.ahead.offered", lambda _: [])  # Compare's rows take most of a build's time.
+    main(["site", str(folder), "--examples", str(tmp_path)])
     [build] = folder.glob("embinv-*")
     page.reload()
     expect(page.locator("#credit")).to_have_text("Ada")
