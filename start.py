@@ -61,9 +61,8 @@ def main(arguments: list[str]) -> int:
         install("[train,test,dlib]")
         install_chromium()
         install_biome()
-        one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-        workers = min((os.cpu_count() or 1) + 1, 4)  # One of them is usually waiting for a browser.
-        tests = ["pytest", f"--numprocesses={workers}", "--dist=loadfile", *arguments[1:]]
+        one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")  # Each worker has a core.
+        tests = ["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *arguments[1:]]
         return subprocess.call([PYTHON, "-m", *tests], cwd=ROOT, env=os.environ | one_thread)
     install("")
     if not arguments or arguments[0].startswith("-"):

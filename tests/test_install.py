@@ -10,7 +10,7 @@ from benchmarks.harness import ROOT
 
 MACHINES = ["x86_64-manylinux_2_28", "aarch64-manylinux_2_28", "x86_64-pc-windows-msvc"]
 MACHINES += ["aarch64-apple-darwin", "x86_64-apple-darwin"]
-PYTHONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
+PYTHONS = ["3.10", *(pytest.param(one, marks=pytest.mark.slow) for one in ("3.11", "3.12", "3.13")), "3.14"]
 
 
 @pytest.mark.parametrize("python", PYTHONS)

@@ -83,6 +83,7 @@ def test_a_leak_in_one_byte_of_a_huge_ciphertext_loses_the_game(cohort):
     assert Games(cohort, Tagged()).at("template").won
 
 
+@pytest.mark.slow
 def test_an_audit_gives_bytes_and_parts_their_verdicts_and_their_real_size(made_up, no_curves):
     found = embinv.audit(*made_up, ["gcm", "private", "one-nonce", "commitment"]).to_dict()
     gcm, private, one_nonce, commitment = found["protections"]

@@ -65,6 +65,7 @@ def test_a_short_key_is_found_under_every_key(rows):
     assert rows["short-stream"]["steps"]["template"]["keys"] == 3
 
 
+@pytest.mark.slow
 def test_with_all_its_tries_yes_or_no_breaks_even_a_sound_scheme(crowd, monkeypatch):
     monkeypatch.setitem(TRIES, "answers", (USUAL_TRIES["answers"],))
     embinv.load_plugin(Path(__file__).with_name("schemes.py"))

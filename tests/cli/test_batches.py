@@ -34,6 +34,7 @@ def test_one_bad_file_is_reported_and_the_rest_go_on(folder, cli, capsys, tmp_pa
     assert Image.open(tmp_path / "sheet.png").width == 6 + 6 * 174
 
 
+@pytest.mark.slow
 def test_photos_are_audited_with_their_rebuilt_faces(people, cli, plugin, no_curves):
     found = json.loads(cli("audit", people / "lfw", "--plugin", plugin, "--protection", "sign-flip", "--json").out)
     rsr = {attack["name"]: attack["rsr"] for attack in found["protections"][0]["attacks"]}

@@ -161,6 +161,7 @@ def test_a_models_external_data_counts_as_part_of_it(foreign):
         recorded.locate()
 
 
+@pytest.mark.slow
 def test_altered_copies_find_the_scaling_of_a_real_embedder(outside):
     embedder = OnnxEmbedder(outside("models/espressif-mbf.onnx"), Scaling((0,), (1,), "bgr"))
     choose_scaling(embedder, *load_crops(sample(catalogue([outside("data/train-fairface.zip")]), 300)))

@@ -68,6 +68,7 @@ def page(browser):
 
 
 def upload(page, path, title="Your photo"):
+    settle(page)
     page.set_input_files("#photo", path)
     expect(page.locator("#credit")).to_have_text(title)
     settle(page)
@@ -108,6 +109,7 @@ def test_every_tab_works_on_a_visitors_face_and_a_site_sends_nothing(url, page, 
         expect(page.locator("#protection-ckks .fault")).to_contain_text("computed when this site was built")
 
 
+@pytest.mark.slow
 def test_a_long_search_on_a_site_can_be_stopped_and_holds_up_no_slider(site, page):
     page.goto(f"{site[1]}?k=16&p=random&whiten=1&attack=seed-search&seed=4000000000")
     page.click("#stop")

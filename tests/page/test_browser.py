@@ -58,6 +58,7 @@ def test_upload_and_drag_both_sliders(page, system, portrait, server):
     assert {c.laddr.ip for c in server.process.net_connections() if c.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 
 
+@pytest.mark.slow
 def test_200_quick_moves_end_on_the_last_setting(page, system, portrait):
     opened(page)
     moves = random.Random(0)
@@ -144,7 +145,7 @@ def test_another_face_can_be_picked_and_an_idle_page_forgets_them(page, portrait
     assert not any(picture in page.content() for picture in pictures)
 
 
-@pytest.mark.parametrize(("theme", "width"), [("light", 390), ("dark", 1366)])
+@pytest.mark.parametrize(("theme", "width"), [("light", 390), pytest.param("dark", 1366, marks=pytest.mark.slow)])
 def test_each_tab_fits_and_has_no_serious_accessibility_finding(theme, width, page):
     page.set_viewport_size({"width": width, "height": 800})
     opened(page, f"step=1&__theme={theme}")

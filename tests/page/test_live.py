@@ -96,6 +96,7 @@ def test_a_followed_face_gives_the_embedding_of_its_upload_and_a_lost_one_is_sou
         assert found.get("count") == (None if phase else 1)
 
 
+@pytest.mark.slow
 def test_a_stalled_server_is_named_and_no_control_lies_meanwhile(page, server, portrait):
     page.goto("/")
     settle(page, strip=True)

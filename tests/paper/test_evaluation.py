@@ -105,6 +105,7 @@ def test_photos_with_a_folder_a_person_need_no_pair_list(strangers, cli, tmp_pat
     assert (data["mated_pairs"], data["non_mated_pairs"]) == (30, 30 * 29 // 2) and "at FMR 1%" in printed.out
 
 
+@pytest.mark.slow
 def test_a_plugins_results_are_saved_beside_the_others_and_hold_until_it_is_edited(
     system, people, cli, plugin, tmp_path, no_curves
 ):
@@ -127,6 +128,7 @@ def test_an_unwritable_folder_is_noticed_before_the_work(cli, tmp_path):
         cli("evaluate", "--lfw", tmp_path / "never read", "--out", tmp_path / "file/out")
 
 
+@pytest.mark.slow
 def test_the_whitening_that_is_measured_is_the_pages(people, cli, tmp_path, no_curves):
     cli("evaluate", "--lfw", people / "lfw", "--sample", 40, "--only", "whitened", "--out", tmp_path)
     rows = read_evaluation(tmp_path / "results.json").audit.protections
@@ -141,6 +143,7 @@ def test_users_text_stays_text(evaluated):
     assert "<img onerror" not in page and "groups,'=1+1," in table
 
 
+@pytest.mark.slow
 def test_gaps_are_counted_and_one_seed_gives_the_same_numbers(people, cli, tmp_path, monkeypatch):
     copy = shutil.copytree(people, tmp_path / "copy") / "lfw"
     (copy / "Stranger_Aa/Stranger_Aa_0001.png").unlink()

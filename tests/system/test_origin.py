@@ -50,6 +50,7 @@ def test_one_vector_of_the_retired_default_is_refused_by_its_successor_wherever_
             check_origin(copy, row[None])
 
 
+@pytest.mark.slow
 def test_an_audit_opens_with_the_faces_that_come_back_or_goes_on_without(
     system, strangers, made_up, cli, tmp_path, no_curves
 ):

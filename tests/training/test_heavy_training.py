@@ -45,6 +45,7 @@ def test_no_warp_moves_nothing(faces):
     assert (views.warp(pictures, 0) - pictures).abs().max() < 1e-3
 
 
+@pytest.mark.slow
 def test_heavy_runs_go_on_from_trained_weights(system, people, cli, faces, embeddings, tmp_path):
     folder = shutil.copytree(system.folder, tmp_path / "own")
     run = ("--faces", people / "lfw", "--heavy", "--batch", 4, "--steps", 2, "--rate", 0.01)

@@ -85,6 +85,7 @@ def test_muon_steps_as_the_one_in_torch_does(shape):
     assert (ours - theirs).norm() < 0.03 * (theirs - 1).norm()
 
 
+@pytest.mark.slow
 def test_a_few_real_steps_make_a_system_that_has_learnt(people, cli, faces, tmp_path):
     folder, data = tmp_path / "own", ("--faces", people / "lfw", "--batch", 16)
     cli("train", "embedder", folder, *data, "--steps", 70, "--margin", "elasticface")
@@ -99,6 +100,7 @@ def test_a_few_real_steps_make_a_system_that_has_learnt(people, cli, faces, tmp_
     assert own.threshold(0.02) >= own.threshold(0.1) and own.gender_probe
 
 
+@pytest.mark.slow
 def test_freezing_keeps_the_first_stage_and_trains_the_rest(system, people, cli, tmp_path):
     run = ("--faces", people / "lfw", "--batch", 8, "--steps", 2, "--views", 1)
     cli("train", "embedder", tmp_path / "own", *run, "--start", system.folder, "--freeze")
@@ -131,6 +133,7 @@ def test_an_anchor_leaves_the_labels_of_a_teacher_that_differs_only_by_a_rotatio
     assert labelled.embeddings == pytest.approx(rotated, abs=2e-3)
 
 
+@pytest.mark.slow
 def test_an_anchor_keeps_more_of_the_starting_scores(system, people, cli, tmp_path):
     teacher = tmp_path / "teacher.onnx"
     torch.manual_seed(0)
@@ -149,6 +152,7 @@ def test_a_new_embedder_has_nothing_to_keep(system, tmp_path, option):
         jobs.make_embedder(tmp_path / "own", [], **option, **recipe)
 
 
+@pytest.mark.slow
 def test_an_added_system_is_fine_tuned_with_no_gradient_through_it(system, people, cli, embeddings, tmp_path):
     data, scaling = ("--faces", people / "lfw"), ("--mean", 127.5, "--std", 127.5, "--channels", "rgb")
     unlisted = shutil.copytree(system.folder, tmp_path / "elsewhere" / "lender")
@@ -161,6 +165,7 @@ def test_an_added_system_is_fine_tuned_with_no_gradient_through_it(system, peopl
     assert (rebuilt != before).any() and (system.embed(rebuilt) * embeddings).sum(1).min() > 0.7
 
 
+@pytest.mark.slow
 def test_an_inverter_taken_over_on_few_faces_rebuilds_other_people_too(system, people, faces, cli, tmp_path):
     folder = shutil.copytree(embinv.load("elasticface-mini").folder, tmp_path / "own")
     run = ("--faces", people / "lfw", "--batch", 8, "--steps", 1, "--rate", 0.01)
