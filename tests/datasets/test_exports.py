@@ -21,7 +21,7 @@ from embinv import DataError
 from embinv.datasets.columns import people_in_names
 from embinv.datasets.embedding_files import Choices, holds_embeddings, read_embeddings
 from embinv.datasets.exports import plain_pickle
-from embinv.datasets.exports.cells import as_vector
+from embinv.datasets.exports.cells import as_vector, from_text
 
 RANDOM = np.random.RandomState(0)
 ROWS = (RANDOM.standard_normal((40, 128)) / 11).round(5)
@@ -332,3 +332,8 @@ def test_names_with_many_accents_keep_them(encoding, tmp_path):
     lines = [f'{person},"{row}"' for person, row in zip(people, rows, strict=True)]
     (tmp_path / "a.csv").write_text("\n".join(["person,embedding", *lines]), encoding=encoding)
     assert read_embeddings(tmp_path / "a.csv").labels == people
+
+
+@pytest.mark.parametrize("form", ["{}", "array({})", "array({}, dtype=float32)", "{}, dtype=float32"])
+def test_a_cell_is_read_with_any_part_of_numpys_wrapper(form):
+    assert from_text(form.format([*range(64)])).tolist() == [*range(64)]

@@ -72,7 +72,8 @@ def from_text(text: str) -> np.ndarray | None:
     if len(text := text.strip()) < 2 * FEWEST_NUMBERS:
         return None
     with suppress(ValueError), np.errstate(over="ignore"):
-        bare = WRAPPER.sub(" ", text) if "(" in text else text  # Seeking one takes far longer than the numbers do.
+        may_be_wrapped = "(" in text or "=" in text  # The search for a wrapper takes longer than reading the numbers.
+        bare = WRAPPER.sub(" ", text) if may_be_wrapped else text
         numbers = np.array(_spaced(bare).replace("null", "nan").split(), np.float32)
         if len(numbers) >= FEWEST_NUMBERS:
             return numbers
