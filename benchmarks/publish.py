@@ -110,7 +110,7 @@ def _system(block: str) -> str:
 def _strangers(_: str) -> str:
     """The FMR among the women and among the men of each group, on clean photos and then on dim ones."""
     found = {name: one["strangers"] for name, one in _results().items() if "strangers" in one}
-    groups = dict.fromkeys(group for own in found.values() for group in own if group.endswith("male"))
+    groups = dict.fromkeys(group for own in found.values() for group in own if group.endswith((", female", ", male")))
 
     def both(own: dict[str, dict[str, Cell]], group: str) -> str:
         return ", ".join(own[name]["FMR"].text() for name in (group, f"{group}, dim") if name in own)

@@ -104,9 +104,10 @@ def _batch(invert: Invert, subjects: list[Subject]) -> list[Inverted | EmbinvErr
     return [next(inverted) if isinstance(one, Loaded) else one for one in loaded]
 
 
-def _results(subjects: list[Subject], invert: Invert, at_once: int) -> Iterator[Inverted | EmbinvError]:
+def _results(subjects: list[Subject], invert: Invert, in_turn: bool) -> Iterator[Inverted | EmbinvError]:
     """The first is done alone, since it loads the models and fits the attacker for all."""
     yield from _batch(invert, subjects[:1])
+    at_once = 1 if in_turn else _FOR_A_THREAD * threads()
     for first in range(1, len(subjects), at_once):
         some = subjects[first : first + at_once]
         size = math.ceil(len(some) / threads())
@@ -136,9 +137,7 @@ def invert_all(
     """With `in_turn` one face is done at a time, as a user's code may need."""
     verdicts = []
     try:
-        results = track(
-            _results(subjects, invert, 1 if in_turn else _FOR_A_THREAD * threads()), "Inverting", len(subjects)
-        )
+        results = track(_results(subjects, invert, in_turn), "Inverting", len(subjects))
         for result, subject in zip(results, subjects, strict=True):
             if isinstance(result, EmbinvError):
                 note(f"Left out {subject.name}: {result}")

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import nullcontext
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -96,8 +96,8 @@ def sample(picture: np.ndarray, matrix: np.ndarray, side: int) -> np.ndarray:
 
 
 def _mean(parts: list[np.ndarray]) -> np.ndarray:
-    total = sum(parts[1:], parts[0] + len(parts) // 2)
-    return (total // len(parts)).astype(np.uint8)
+    total, half = reduce(np.add, parts), len(parts) // 2
+    return ((total + half) // len(parts)).astype(np.uint8)
 
 
 def shrink(picture: np.ndarray, width: int, height: int) -> np.ndarray:

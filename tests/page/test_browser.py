@@ -396,9 +396,10 @@ def test_dlib_judges_by_distance_on_every_tab(page):
     expect(page.locator("#verdict")).to_contain_text("Accepted")
     assert page.get_attribute("#k", "max") == "2"
     page.click("[data-tab=match]")
-    expect(page.locator("#match-unprotected .verdict")).to_have_text(
-        "Too close to call"
-    )  # Its firm threshold is strict.
+    verdict = page.locator("#match-unprotected .verdict")
+    expect(verdict).to_have_text("Too close to call")  # Its firm threshold is too strict for the example pair.
+    page.locator("[data-slot=second]").get_by_role("button", name="Barack Obama, 2012").click()
+    expect(verdict).to_have_text("Match")
     page.click("[data-tab=compare]")
     expect(page.locator("#protection-ckks [data-level=key]")).to_contain_text("Attacker wins")
     expect(page.locator("#protection-ironmask .price")).to_contain_text("of strangers in")

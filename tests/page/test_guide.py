@@ -18,7 +18,8 @@ def rsr(found):
 
 def test_what_is_said_of_the_shuffle(results):
     by_moved = {row.settings["moved"]: rsr(row.attacks[0]) for row in results.by_moved(results.deployed[2])}
-    assert by_moved[11] > 0.5 > by_moved[14] and rsr(results.deployed[2].attacks[0]) < 0.1
+    assert by_moved[8] > 0.8 and by_moved[11] > 0.5 > by_moved[14]
+    assert rsr(results.deployed[2].attacks[0]) < 0.1
     assert results.deployed[2].gender.value < (0.5 + results.unprotected.gender.value) / 2
     assert results.deployed[3].errors.lowest_fnmr.value > 2 * results.unprotected.errors.lowest_fnmr.value
     assert sum(embinv.PEMIU(128).chances()[:2]) == pytest.approx(7 / 24)

@@ -110,7 +110,7 @@ def test_a_plugins_results_are_saved_beside_the_others_and_hold_until_it_is_edit
     system, people, cli, plugin, tmp_path, no_curves
 ):
     copy = shutil.copytree(system.folder, tmp_path / "copy")
-    options = ("--only", "protections", "--plugin", plugin, "--protection", "sign-flip", "--sample", 40, "--save")
+    options = ("--only", "protections", "--plugin", plugin, "--protection", "sign-flip", "--save")
     cli("evaluate", copy, "--lfw", people / "lfw", *options, "--out", tmp_path / "out")
     saved = embinv.load(copy)
     assert evaluation_of(saved).shuffles == evaluation_of(system).shuffles and saved.threshold() == system.threshold()

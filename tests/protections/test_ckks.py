@@ -38,7 +38,7 @@ def test_a_template_that_cannot_be_opened_is_said_why(embeddings):
             CKKS.decrypt(rows, seed=8)
 
 
-def test_its_verdicts(made_up, no_curves):
+def test_its_verdicts(made_up):
     found = embinv.audit(*made_up, ["ckks"]).to_dict()
     [row] = found["protections"]
     held = dict.fromkeys(("template", "several", "database", "pairs"), "held")

@@ -85,3 +85,10 @@ def test_dlibs_own_encodings_come_back_as_their_people(encodings, cli, tmp_path,
     monkeypatch.setattr(Dlib, "missing", classmethod(lambda _: "Install it."))
     assert "have no verdict" in cli(*command).err
     assert cosine(system.embed(embinv.load("dlib").invert(encodings)), embeddings[[0, 4, 3]]).min() > 0.35
+
+
+def test_dlib_gives_the_same_vectors_in_several_processes(faces, monkeypatch):
+    pytest.importorskip("dlib")
+    monkeypatch.setenv("EMBINV_THREADS", "2")
+    alone = Dlib().embed(faces)
+    assert np.array_equal(Dlib().embed(np.tile(faces, (4, 1, 1, 1))), np.tile(alone, (4, 1)))

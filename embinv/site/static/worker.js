@@ -98,7 +98,9 @@ function reportOf(error) {
 }
 
 // A Pyodide that cannot start also breaks promises of its own. The cause itself reaches `reportOf`.
-self.onunhandledrejection = (event) => python || event.preventDefault();
+self.onunhandledrejection = (event) => {
+  if (!python) event.preventDefault();
+};
 
 self.onmessage = async ({ data }) => {
   maxPixels = data.maxPixels ?? maxPixels;
